@@ -1,0 +1,151 @@
+// Making and growing rows inside a kernel.
+#if defined(__CUDACC__) && !defined(CUNEST_ALLOCATE_CUH)
+#define CUNEST_ALLOCATE_CUH
+
+namespace cunest {
+namespace detail {
+
+// A pool's counters, which live in its arena and start as zeros.
+struct Counters {
+  size_type grown;         // bytes taken beyond what the host wrote; wraps below zero
+  size_type needed;        // if not 0, the bytes that the pool should have had
+  size_type too_long;      // if not 0, a length that its descriptor could not hold
+  size_type refused;       // pushes into full rows
+  size_type fullest;       // among those rows, the most pushes (high half) and which row (low half)
+  size_type rows_wanted;   // if not 0, there were this many rows, and fewer lengths
+  size_type bad_source;    // if not 0, the lengths came from rows that a kernel had broken
+  size_type unused;
+};
+
+// A pool that rows are taken from.
+struct Heap {
+  size_type pool, pool_bytes, written_by_host, stride;
+  size_type row_align_mask;
+  size_type max_length;  // what the descriptor can hold
+  size_type vast_length;  // more than any pool holds, yet a warp's sum of bytes cannot wrap
+  size_type counters;
+
+  CUNEST_DEVICE size_type bytes_for(size_type length) const {
+    return (lesser(length, vast_length) * stride + row_align_mask) & ~row_align_mask;
+  }
+};
+
+// The lanes that are here together with the same key.
+struct Peers {
+  unsigned lanes;
+
+  CUNEST_DEVICE explicit Peers(size_type key) : lanes(__match_any_sync(__activemask(), key)) {}
+  CUNEST_DEVICE unsigned below() const { return lanes & ((1u << lane()) - 1); }
+  CUNEST_DEVICE unsigned last() const { return 31 - __clz(lanes); }
+
+  // The sum over this lane and the peers below it. Each step doubles the reach of `previous`.
+  CUNEST_DEVICE size_type sum_through(size_type value) const {
+    if (lanes == all_lanes) return sum_lengths_through_lane(value);
+    int previous = 31 - __clz(below());
+    for (unsigned step = 0; step < 5; step++) {
+      const unsigned source = previous < 0 ? lane() : previous;
+      const size_type theirs = from_lane(value, source, lanes);
+      if (previous >= 0) value += theirs;
+      previous = from_lane(previous, source, lanes);
+    }
+    return value;
+  }
+};
+
+}  // namespace detail
+
+// A kernel parameter: the spare capacity of one pool, whose elements are `T`.
+template <class T> class Allocator {
+ public:
+  // A new row of `length` zeroed elements. If it does not fit, the row is empty and the arena
+  // reports what was needed. Any threads may call it; those that do so together share one atomic.
+  CUNEST_DEVICE Slice<T> allocate(size_type length) const {
+    using namespace detail;
+    CUNEST_EXPECT(sizeof(T) == heap_.stride, "an allocator of another element type");
+    Counters& counters = *global<Counters>(heap_.counters);
+    if (length > heap_.max_length) {
+      atomicMax(&counters.too_long, length);
+      length = 0;
+    }
+    const size_type bytes = heap_.bytes_for(length);
+    const Peers peers(heap_.counters);
+    const size_type through = peers.sum_through(bytes);
+    size_type base = 0;
+    if (lane() == peers.last() && through) {
+      base = heap_.written_by_host + atomicAdd(&counters.grown, through);
+      if (base > heap_.pool_bytes || through > heap_.pool_bytes - base) {
+        atomicMax(&counters.needed, base + through < base ? none : base + through);
+      }
+    }
+    const size_type start = from_lane(base, peers.last(), peers.lanes) + through - bytes;
+    if (start > heap_.pool_bytes || bytes > heap_.pool_bytes - start) return {global<T>(heap_.pool), 0};
+    return {global<T>(heap_.pool + start), length};
+  }
+
+  // Points `row` at a new row, and says whether it fitted.
+  CUNEST_DEVICE bool allocate(Slice<T>& row, size_type length) const {
+    row = allocate(length);
+    return row.len == length;
+  }
+  CUNEST_DEVICE bool allocate(CompactSlice<T>& row, size_type length) const {
+    const Slice<T> made = allocate(length);
+    row.bits = reinterpret_cast<size_type>(made.ptr) | made.len << 48;
+    return made.len == length;
+  }
+
+ private:
+  detail::Heap heap_;
+};
+
+// A kernel parameter: rows that each have a capacity, whose elements are `T`.
+template <class T> class Appender {
+ public:
+  CUNEST_DEVICE size_type rows() const { return detail::Rows(level_).count; }
+
+  // Adds a zeroed element to `row`, from any thread. If the row is full or does not exist, the
+  // result is null and the arena reports what was needed.
+  CUNEST_DEVICE T* emplace(size_type row) const {
+    using namespace detail;
+    CUNEST_EXPECT(sizeof(T) == level_.form.stride, "an appender of another element type");
+    const Form& form = level_.form;
+    const size_type slot = Rows(level_).slot(row);
+    if (!slot) return refuse(row, 1);
+    const size_type capacity = global<const size_type>(capacities_)[row];
+    const Peers peers(slot);
+    size_type first = 0;
+    if (lane() == peers.last()) {
+      const size_type count = __popc(peers.lanes);
+      first = atomicAdd(global<size_type>(pushes_) + row, count);
+      // The length counts only what fits, so it never passes the capacity, even for a moment.
+      if (first < capacity) {
+        atomicAdd(global<size_type>(slot) + form.length_word, lesser(count, capacity - first) << form.length_shift);
+      }
+    }
+    const size_type place = from_lane(first, peers.last(), peers.lanes) + __popc(peers.below());
+    if (place >= capacity) return refuse(row, place + 1);
+    return global<T>(*global<const size_type>(slot) & form.address_mask) + place;
+  }
+
+  // Adds `value` to `row`, and says whether it fitted.
+  CUNEST_DEVICE bool push(size_type row, const T& value) const {
+    T* element = emplace(row);
+    if (element) memcpy(element, &value, sizeof(T));
+    return element != nullptr;
+  }
+
+ private:
+  CUNEST_DEVICE T* refuse(size_type row, size_type pushes) const {
+    using namespace detail;
+    Counters& counters = *global<Counters>(counters_);
+    atomicAdd(&counters.refused, 1ull);
+    atomicMax(&counters.fullest, lesser(pushes, 0xffffffffull) << 32 | lesser(row, 0xffffffffull));
+    return nullptr;
+  }
+
+  detail::Level level_;
+  size_type capacities_, pushes_, counters_;
+};
+
+}  // namespace cunest
+
+#endif

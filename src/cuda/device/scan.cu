@@ -1,0 +1,161 @@
+// The scan behind traversal and layout, in two kernels with the same grid: one sums each group of
+// 32 rows, and the next turns the sums into starts. No block waits for another.
+
+using namespace cunest;
+using namespace cunest::detail;
+
+// Also the most blocks, so that one thread can read each block's summary.
+constexpr unsigned scan_threads = 512;
+constexpr unsigned min_tile_shift = 8;
+
+struct Summary {
+  size_type total, longest, first_bad_row;
+};
+
+CUNEST_DEVICE Summary merge(const Summary& a, const Summary& b) {
+  const size_type total = a.total + b.total;
+  return {total < a.total ? none : total, greater(a.longest, b.longest), lesser(a.first_bad_row, b.first_bad_row)};
+}
+
+// The merge over the block, for every thread.
+CUNEST_DEVICE Summary merge_block(Summary mine) {
+  __shared__ Summary of_warp[scan_threads / 32];
+  auto op = [](const Summary& a, const Summary& b) { return merge(a, b); };
+  mine = fold_lanes<32>(mine, op);
+  if (lane() == 0) of_warp[threadIdx.x / 32] = mine;
+  __syncthreads();
+  return fold_lanes<scan_threads / 32>(of_warp[lane() % (scan_threads / 32)], op);
+}
+
+// The sum over the threads below this one. `total` gains the whole block's.
+CUNEST_DEVICE size_type sum_before_thread(size_type value, size_type& total) {
+  __shared__ size_type of_warp[scan_threads / 32];
+  const size_type through = sum_through_lane(value);
+  if (lane() == 31) of_warp[threadIdx.x / 32] = through;
+  __syncthreads();
+  const size_type warps = sum_through_lane(lane() < scan_threads / 32 ? of_warp[lane()] : 0);
+  __syncthreads();
+  const size_type before = total + from_lane(warps, threadIdx.x / 32) - from_lane(through, 31) + through - value;
+  total += from_lane(warps, 31);
+  return before;
+}
+
+// The groups that this block looks after.
+struct Span {
+  size_type begin, end;
+
+  CUNEST_DEVICE explicit Span(size_type rows) {
+    const size_type groups = (rows + 31) / 32, each = (groups + gridDim.x - 1) / gridDim.x;
+    begin = lesser(blockIdx.x * each, groups);
+    end = lesser(begin + each, groups);
+  }
+};
+
+// `load(visit)` fetches a row, and `weigh(visit, row)` gives its summary. They are apart so that
+// a batch of loads is in flight before the first is needed.
+template <unsigned Batch, class Load, class Weigh>
+CUNEST_DEVICE void sum_groups(size_type rows, size_type* sums, Summary* of_block, Load load, Weigh weigh) {
+  const Span span(rows);
+  const size_type end = lesser(span.end * 32, rows);
+  Summary mine = {0, 0, none};
+  const unsigned warp = from_lane(threadIdx.x / 32, 0);
+  for (size_type group = span.begin + warp * Batch; group < span.end; group += scan_threads / 32 * Batch) {
+    const size_type first = group * 32 + lane();
+    decltype(load(0)) loaded[Batch];
+#pragma unroll
+    for (unsigned i = 0; i < Batch; i++) loaded[i] = load(lesser(first + i * 32, end - 1));
+    size_type kept = 0;
+#pragma unroll
+    for (unsigned i = 0; i < Batch; i++) {
+      const Summary row = first + i * 32 < end ? weigh(first + i * 32, loaded[i]) : Summary{0, 0, none};
+      mine = merge(mine, {0, row.longest, row.first_bad_row});
+      const size_type sum = sum_lengths(row.total);
+      if (lane() == i) kept = sum;
+    }
+    if (lane() < Batch && group + lane() < span.end) sums[group + lane()] = kept;
+    mine = merge(mine, {kept, 0, none});
+  }
+  mine = merge_block(mine);
+  if (threadIdx.x == 0) of_block[blockIdx.x] = mine;
+}
+
+// Sums the lengths of a level's rows, and finds the first that lies outside its pool.
+extern "C" __global__ void __launch_bounds__(scan_threads) cunest_sum_rows(Level level, Summary* of_block) {
+  const Rows rows(level);
+  const bool top_is_bad = level.top_slot && !rows.count && level.top_form.read_unchecked(level.top_slot).length;
+  if (thread_in_grid() == 0) {
+    *global<Tally>(level.tally) = {rows.visits(), 0, 0, top_is_bad ? 0 : none, 0, 0};
+  }
+  size_type* sums = global<size_type>(level.group_starts);
+  auto weigh = [&](size_type visit, Row row) {
+    return !row.length || level.form.holds(row) ? Summary{row.length, 0, none} : Summary{0, 0, visit};
+  };
+  if (!level.slots && !level.picks) {
+    auto load = [&](size_type row) { return level.form.read_unchecked(rows.first_slot + row * level.slot_stride); };
+    return sum_groups<4>(rows.count, sums, of_block, load, weigh);
+  }
+  auto load = [&](size_type visit) {
+    const size_type row = rows.row_of(visit), slot = rows.slot(row);
+    return slot ? level.form.read_unchecked(slot) : Row{0, row < rows.count ? 0 : none};
+  };
+  sum_groups<2>(rows.visits(), sums, of_block, load, weigh);
+}
+
+// Notes `group` for each tile in [first, end). The warp helps with a group that spans many.
+CUNEST_DEVICE void mark_tiles(unsigned* tile_groups, unsigned group, unsigned first, unsigned end) {
+  const bool many = end - first > 16;
+  for (unsigned tile = first; !many && tile < end; tile++) tile_groups[tile] = group;
+  for (unsigned left = __ballot_sync(all_lanes, many); left; left &= left - 1) {
+    const unsigned holder = __ffs(left) - 1, its_group = from_lane(group, holder), its_end = from_lane(end, holder);
+    for (unsigned tile = from_lane(first, holder) + lane(); tile < its_end; tile += 32) tile_groups[tile] = its_group;
+  }
+}
+
+struct ScanEnd {
+  size_type tally, group_starts, of_block;
+  size_type max_total;  // more means that rows overlap, and then none is visited
+  size_type tile_groups, max_tiles;  // 0 when only the starts are wanted
+  size_type arrivals;
+};
+
+extern "C" __global__ void __launch_bounds__(scan_threads) cunest_finish_scan(ScanEnd scan) {
+  __shared__ size_type block_start;
+  Tally& tally = *global<Tally>(scan.tally);
+  const size_type rows = tally.rows;
+  const Summary one = threadIdx.x < gridDim.x ? global<const Summary>(scan.of_block)[threadIdx.x] : Summary{0, 0, none};
+  const Summary all = merge_block(one);
+  size_type running = 0;
+  const size_type before = sum_before_thread(one.total, running);
+  if (threadIdx.x == blockIdx.x) block_start = before;
+  __syncthreads();
+  running = block_start;
+
+  const bool overlap = all.total > scan.max_total;
+  const size_type cost = overlap || !scan.max_tiles ? 0 : all.total + rows * row_cost;
+  unsigned shift = min_tile_shift;
+  while (cost > scan.max_tiles << shift) shift++;
+  auto tiles_before = [&](size_type point) { return (unsigned)((lesser(point, cost) + (1ull << shift) - 1) >> shift); };
+  if (thread_in_grid() == 0) {
+    tally.total = overlap ? 0 : all.total;
+    tally.longest = all.longest;
+    tally.first_bad_row = lesser(tally.first_bad_row, overlap ? lesser(all.first_bad_row, rows) : all.first_bad_row);
+    tally.tiles = tiles_before(cost);
+    tally.tile_shift = shift;
+    global<size_type>(scan.group_starts)[(rows + 31) / 32] = none;
+  }
+  for (size_type i = thread_in_grid(); scan.arrivals && i < scan.max_tiles * max_reductions; i += threads_in_grid()) {
+    global<unsigned>(scan.arrivals)[i] = 0;
+  }
+
+  const Span span(rows);
+  size_type* starts = global<size_type>(scan.group_starts);
+  for (size_type first = span.begin; first < span.end; first += scan_threads) {
+    const size_type group = first + threadIdx.x;
+    const bool mine = group < span.end;
+    const size_type sum = mine ? starts[group] : 0;
+    const size_type start = sum_before_thread(sum, running);
+    if (mine) starts[group] = start;
+    const size_type begin = start + group * 32 * row_cost, end = mine ? begin + sum + 32 * row_cost : begin;
+    mark_tiles(global<unsigned>(scan.tile_groups), (unsigned)group, tiles_before(begin), tiles_before(end));
+  }
+}
