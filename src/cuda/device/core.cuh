@@ -16,6 +16,13 @@
 #define CUNEST_OFFSET_OF(type, member) offsetof(type, member)
 #endif
 
+// Keeps a variable that no kernel uses in the compiled module.
+#if defined(_MSC_VER)
+#define CUNEST_KEEP
+#else
+#define CUNEST_KEEP __attribute__((used))
+#endif
+
 #if !defined(CUNEST_BOUNDS_CHECK)
 #define CUNEST_EXPECT(condition, what) ((void)0)
 #elif defined(__CUDA_ARCH__)

@@ -36,12 +36,7 @@ impl<'a> Launch<'a> {
         running: Running,
         invocation: &'a Invocation,
     ) -> Self {
-        Self {
-            driver: RefCell::new(driver),
-            running,
-            invocation,
-            reported: Cell::new(false),
-        }
+        Self { driver: RefCell::new(driver), running, invocation, reported: Cell::new(false) }
     }
 
     /// Blocks in the grid.
@@ -104,10 +99,7 @@ impl<'a> Launch<'a> {
         if len == 0 {
             return None;
         }
-        let place = self
-            .driver
-            .borrow()
-            .kernel_access(self.running, address, len);
+        let place = self.driver.borrow().kernel_access(self.running, address, len);
         place
             .map_err(|problem| {
                 self.report(format!("touched {len} bytes at {address:#x}: {problem}"))
@@ -125,19 +117,13 @@ impl<'a> Launch<'a> {
     pub(crate) fn report(&self, problem: String) {
         if !self.reported.replace(true) {
             let message = format!("{} {problem}", self.invocation.kernel.name);
-            self.driver
-                .borrow_mut()
-                .record_violation(self.running.device, message);
+            self.driver.borrow_mut().record_violation(self.running.device, message);
         }
     }
 }
 
 fn from_bytes<T: Plain>(bytes: &[u8]) -> T {
-    assert_eq!(
-        bytes.len(),
-        size_of::<T>(),
-        "the size of the type asked for"
-    );
+    assert_eq!(bytes.len(), size_of::<T>(), "the size of the type asked for");
     // SAFETY: the length is right, and any bytes are a valid `Plain` value.
     unsafe { bytes.as_ptr().cast::<T>().read_unaligned() }
 }

@@ -54,9 +54,7 @@ impl StandIn {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
         let name = format!("kernel_{}", COUNT.fetch_add(1, Ordering::Relaxed));
         self.register_kernel(&name, param_sizes, body);
-        self.module()
-            .load_function(&name)
-            .expect("the kernel is registered")
+        self.module().load_function(&name).expect("the kernel is registered")
     }
 
     /// Like [`kernel`](Self::kernel), for code that looks up `name` in a module of its own.
@@ -66,11 +64,8 @@ impl StandIn {
         param_sizes: &[usize],
         body: impl Fn(&Launch) + Send + Sync + 'static,
     ) {
-        let kernel = Kernel {
-            name: name.into(),
-            param_sizes: param_sizes.into(),
-            body: Box::new(body),
-        };
+        let kernel =
+            Kernel { name: name.into(), param_sizes: param_sizes.into(), body: Box::new(body) };
         self.device(|device| device.kernels.push(Arc::new(kernel)));
     }
 
@@ -81,9 +76,7 @@ impl StandIn {
 
     /// Loads a module. Like any other, it holds the registered kernels and the globals set so far.
     pub fn module(&self) -> Arc<CudaModule> {
-        self.context
-            .load_module(Ptx::from_src(""))
-            .expect("a module loads")
+        self.context.load_module(Ptx::from_src("")).expect("a module loads")
     }
 
     /// Calls of one entry point, named without `_v2`.
@@ -179,9 +172,7 @@ impl StandIn {
         for kind in [Kind::Device, Kind::Pinned, Kind::Managed] {
             let Usage { count, bytes, .. } = self.live(kind);
             if count > 0 {
-                problems.push(format!(
-                    "{count} live {kind:?} allocations of {bytes} bytes in all"
-                ));
+                problems.push(format!("{count} live {kind:?} allocations of {bytes} bytes in all"));
             }
         }
         for (count, what) in [(self.live_events(), "events"), (self.live_pools(), "pools")] {
@@ -189,11 +180,7 @@ impl StandIn {
                 problems.push(format!("{count} live {what}"));
             }
         }
-        assert!(
-            problems.is_empty(),
-            "the stand-in is not clean:\n{}",
-            problems.join("\n")
-        );
+        assert!(problems.is_empty(), "the stand-in is not clean:\n{}", problems.join("\n"));
     }
 
     /// Makes the `n`th counted call from now fail with no effect; 1 is the next. An allocation fails

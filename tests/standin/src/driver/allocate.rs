@@ -18,22 +18,13 @@ fn pinning_cost(len: usize) -> usize {
 pub(super) fn host_visible(kind: Kind, len: usize) -> Outcome<Allocation> {
     let pages = HostPages::new(len.saturating_add(SKEW)).ok_or(CUDA_ERROR_OUT_OF_MEMORY)?;
     let address = pages.base() + SKEW as u64;
-    Ok(Allocation::new(
-        CURRENT.get(),
-        kind,
-        address,
-        len,
-        Contents::Visible(pages),
-    ))
+    Ok(Allocation::new(CURRENT.get(), kind, address, len, Contents::Visible(pages)))
 }
 
 impl Driver {
     pub(super) fn free_bytes(&self, device: usize) -> usize {
-        let owned = self
-            .memory
-            .allocations
-            .values()
-            .filter(|allocation| allocation.device == device);
+        let owned =
+            self.memory.allocations.values().filter(|allocation| allocation.device == device);
         // Keyed by address, since allocations that share one share their memory.
         let costs: BTreeMap<u64, usize> = owned
             .map(|allocation| match allocation.kind {
@@ -50,19 +41,11 @@ impl Driver {
     }
 
     pub(super) fn check_room(&self, device: usize, cost: usize) -> Outcome {
-        if cost <= self.free_bytes(device) {
-            Ok(())
-        } else {
-            Err(CUDA_ERROR_OUT_OF_MEMORY)
-        }
+        if cost <= self.free_bytes(device) { Ok(()) } else { Err(CUDA_ERROR_OUT_OF_MEMORY) }
     }
 
     pub(super) fn check_size(&mut self, len: usize) -> Outcome {
-        if len == 0 {
-            Err(self.misuse(CUDA_ERROR_INVALID_VALUE, "0 bytes"))
-        } else {
-            Ok(())
-        }
+        if len == 0 { Err(self.misuse(CUDA_ERROR_INVALID_VALUE, "0 bytes")) } else { Ok(()) }
     }
 
     /// The allocation that a free names by its base.
@@ -72,10 +55,7 @@ impl Driver {
             Ok((_, allocation)) if !kinds.contains(&allocation.kind) => "another kind of memory",
             Ok((place, allocation))
                 if place.offset == 0
-                    && allocation
-                        .contents
-                        .host_address()
-                        .is_none_or(|host| host == address) =>
+                    && allocation.contents.host_address().is_none_or(|host| host == address) =>
             {
                 return Ok(place.allocation);
             }
@@ -92,10 +72,8 @@ impl Driver {
     pub(super) fn alloc(&mut self, out: Out<u64>, len: usize) -> Outcome {
         self.check_size(len)?;
         self.check_room(CURRENT.get(), len)?;
-        let allocation = self
-            .memory
-            .hidden(CURRENT.get(), Kind::Device, len)
-            .ok_or(CUDA_ERROR_OUT_OF_MEMORY)?;
+        let allocation =
+            self.memory.hidden(CURRENT.get(), Kind::Device, len).ok_or(CUDA_ERROR_OUT_OF_MEMORY)?;
         out.set(allocation.address)?;
         self.insert(allocation);
         Ok(())

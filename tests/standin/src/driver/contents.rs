@@ -73,10 +73,6 @@ fn pieces(offset: usize, len: usize) -> impl Iterator<Item = (usize, Range<usize
     (offset / CHUNK..(offset + len).div_ceil(CHUNK)).map(move |index| {
         let base = index * CHUNK;
         let (start, end) = (offset.max(base), (offset + len).min(base + CHUNK));
-        (
-            index,
-            start - base..end - base,
-            start - offset..end - offset,
-        )
+        (index, start - base..end - base, start - offset..end - offset)
     })
 }

@@ -26,19 +26,11 @@ enum Side {
 
 impl End {
     fn host(address: u64) -> Self {
-        Self {
-            side: Side::Host,
-            address,
-            pitch: 0,
-        }
+        Self { side: Side::Host, address, pitch: 0 }
     }
 
     fn device(address: u64) -> Self {
-        Self {
-            side: Side::Device,
-            address,
-            pitch: 0,
-        }
+        Self { side: Side::Device, address, pitch: 0 }
     }
 }
 
@@ -65,55 +57,35 @@ pub(super) struct Transfer {
 
 impl Transfer {
     pub(super) fn allocations(&self) -> impl Iterator<Item = Id> {
-        let source = if let Source::Memory(place, _) = self.source {
-            Some(place)
-        } else {
-            None
-        };
-        let target = if let Target::Memory(place, _) = self.target {
-            Some(place)
-        } else {
-            None
-        };
-        source
-            .into_iter()
-            .chain(target)
-            .map(|place| place.allocation)
+        let source = if let Source::Memory(place, _) = self.source { Some(place) } else { None };
+        let target = if let Target::Memory(place, _) = self.target { Some(place) } else { None };
+        source.into_iter().chain(target).map(|place| place.allocation)
     }
 }
 
 fn advance(place: Place, bytes: usize) -> Place {
-    Place {
-        offset: place.offset + bytes,
-        ..place
-    }
+    Place { offset: place.offset + bytes, ..place }
 }
 
 impl Driver {
     /// Where an end lies, or `None` for pageable memory.
     fn resolve(&mut self, end: End, width: usize, height: usize) -> Outcome<Option<Place>> {
-        let End {
-            side,
-            address,
-            pitch,
-        } = end;
+        let End { side, address, pitch } = end;
         if side == Side::Host && address != 0 && self.memory.base_of(address).is_none() {
             return Ok(None);
         }
         let span = pitch.saturating_mul(height - 1).saturating_add(width);
         let place =
-            self.memory
-                .find_live(address, span)
-                .and_then(|(place, allocation)| match side {
-                    Side::Device => as_device_sees(address, (place, allocation)),
-                    Side::Host
-                        if allocation.contents.host_address()
-                            == Some(address - place.offset as u64) =>
-                    {
-                        Ok(place)
-                    }
-                    Side::Host => Err("a device address used as a host address"),
-                });
+            self.memory.find_live(address, span).and_then(|(place, allocation)| match side {
+                Side::Device => as_device_sees(address, (place, allocation)),
+                Side::Host
+                    if allocation.contents.host_address()
+                        == Some(address - place.offset as u64) =>
+                {
+                    Ok(place)
+                }
+                Side::Host => Err("a device address used as a host address"),
+            });
         place.map(Some).map_err(|problem| {
             self.misuse(
                 CUDA_ERROR_INVALID_VALUE,
@@ -163,15 +135,7 @@ impl Driver {
             _ => {}
         }
         let blocks = matches!(target, Target::Pageable(..));
-        let id = self.enqueue(
-            stream,
-            Work::Transfer(Transfer {
-                source,
-                target,
-                width,
-                height,
-            }),
-        );
+        let id = self.enqueue(stream, Work::Transfer(Transfer { source, target, width, height }));
         if blocks {
             self.block_on(vec![id]);
         }
@@ -251,11 +215,7 @@ impl Driver {
         self.stream_synchronize(0)?;
         // SAFETY: the caller's promise.
         unsafe { self.upload(to, from, len, 0) }?;
-        if self.memory.base_of(from).is_some() {
-            self.stream_synchronize(0)
-        } else {
-            Ok(())
-        }
+        if self.memory.base_of(from).is_some() { self.stream_synchronize(0) } else { Ok(()) }
     }
 
     /// # Safety
@@ -324,29 +284,13 @@ impl Driver {
                 _ => return Err(CUDA_ERROR_NOT_SUPPORTED),
             };
             let offset = y.saturating_mul(pitch).saturating_add(x);
-            Ok(End {
-                side,
-                address: base.saturating_add(offset as u64),
-                pitch,
-            })
+            Ok(End { side, address: base.saturating_add(offset as u64), pitch })
         };
         let r = request;
-        let from = end(
-            r.srcMemoryType,
-            r.srcHost as u64,
-            r.srcDevice,
-            r.srcXInBytes,
-            r.srcY,
-            r.srcPitch,
-        )?;
-        let to = end(
-            r.dstMemoryType,
-            r.dstHost as u64,
-            r.dstDevice,
-            r.dstXInBytes,
-            r.dstY,
-            r.dstPitch,
-        )?;
+        let from =
+            end(r.srcMemoryType, r.srcHost as u64, r.srcDevice, r.srcXInBytes, r.srcY, r.srcPitch)?;
+        let to =
+            end(r.dstMemoryType, r.dstHost as u64, r.dstDevice, r.dstXInBytes, r.dstY, r.dstPitch)?;
         // SAFETY: the caller's promise.
         unsafe { self.copy(to, from, width, height, stream) }
     }
@@ -354,9 +298,7 @@ impl Driver {
     pub(super) fn fill(&mut self, to: u64, byte: u8, len: usize, stream: Handle) -> Outcome {
         let stream = self.stream(stream)?;
         self.check_size(len)?;
-        let place = self
-            .resolve(End::device(to), len, 1)?
-            .ok_or(CUDA_ERROR_INVALID_VALUE)?;
+        let place = self.resolve(End::device(to), len, 1)?.ok_or(CUDA_ERROR_INVALID_VALUE)?;
         let transfer = Transfer {
             source: Source::Byte(byte),
             target: Target::Memory(place, 0),

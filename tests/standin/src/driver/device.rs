@@ -55,11 +55,7 @@ impl Device {
         }
         self.fault = None;
         self.failed_call = Some(name);
-        Err(if name.contains("Alloc") {
-            CUDA_ERROR_OUT_OF_MEMORY
-        } else {
-            CUDA_ERROR_UNKNOWN
-        })
+        Err(if name.contains("Alloc") { CUDA_ERROR_OUT_OF_MEMORY } else { CUDA_ERROR_UNKNOWN })
     }
 }
 
@@ -68,21 +64,12 @@ impl Driver {
     pub(crate) fn add_device(&mut self, config: Config) -> usize {
         let ordinal = self.devices.len() + 1;
         let default_pool = self.add_pool(ordinal);
-        self.devices.insert(
-            ordinal,
-            Device {
-                config,
-                default_pool,
-                ..Device::default()
-            },
-        );
+        self.devices.insert(ordinal, Device { config, default_pool, ..Device::default() });
         ordinal
     }
 
     pub(crate) fn device(&mut self, ordinal: usize) -> &mut Device {
-        self.devices
-            .get_mut(&ordinal)
-            .expect("devices are never removed")
+        self.devices.get_mut(&ordinal).expect("devices are never removed")
     }
 
     pub(super) fn config(&self, ordinal: usize) -> Config {
@@ -95,12 +82,7 @@ impl Driver {
 
     pub(super) fn error_name(&mut self, code: CUresult, out: Out<*const c_char>) -> Outcome {
         let name = || CString::new(format!("{code:?}")).unwrap_or_default();
-        out.set(
-            self.error_texts
-                .entry(code as u32)
-                .or_insert_with(name)
-                .as_ptr(),
-        )
+        out.set(self.error_texts.entry(code as u32).or_insert_with(name).as_ptr())
     }
 
     pub(super) fn error_string(&mut self, code: CUresult, out: Out<*const c_char>) -> Outcome {
@@ -142,18 +124,9 @@ impl Driver {
         let known = [
             (CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 9),
             (CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 0),
-            (
-                CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED,
-                config.memory_pools.into(),
-            ),
-            (
-                CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY,
-                config.managed_memory.into(),
-            ),
-            (
-                CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS,
-                concurrent.into(),
-            ),
+            (CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, config.memory_pools.into()),
+            (CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY, config.managed_memory.into()),
+            (CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS, concurrent.into()),
             (
                 CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM,
                 (!config.pinned_address_differs).into(),

@@ -79,7 +79,5 @@ fn serve(symbol: &'static str, caller: Caller, body: impl FnOnce(&mut Driver) ->
         }
         body(driver)
     });
-    outcome.map_or(CUDA_ERROR_NOT_PERMITTED, |outcome| {
-        outcome.err().unwrap_or(CUDA_SUCCESS)
-    })
+    outcome.map_or(CUDA_ERROR_NOT_PERMITTED, |outcome| outcome.err().unwrap_or(CUDA_SUCCESS))
 }

@@ -45,13 +45,10 @@ impl Driver {
 
     /// The present attachment, then the queued ones: a real device may have reached any of them.
     fn attachments(&self, id: Id) -> impl Iterator<Item = Attachment> {
-        let queued = self
-            .pending
-            .values()
-            .filter_map(move |operation| match operation.work {
-                Work::Attach(target, attachment) if target == id => Some(attachment),
-                _ => None,
-            });
+        let queued = self.pending.values().filter_map(move |operation| match operation.work {
+            Work::Attach(target, attachment) if target == id => Some(attachment),
+            _ => None,
+        });
         std::iter::once(self.memory.allocations[&id].attachment).chain(queued)
     }
 
@@ -66,11 +63,8 @@ impl Driver {
     }
 
     fn exclusive_allocations(&self) -> Vec<Id> {
-        let exclusive = self
-            .memory
-            .allocations
-            .iter()
-            .filter(|(_, allocation)| self.is_exclusive(allocation));
+        let exclusive =
+            self.memory.allocations.iter().filter(|(_, allocation)| self.is_exclusive(allocation));
         exclusive.map(|(&id, _)| id).collect()
     }
 
@@ -78,13 +72,10 @@ impl Driver {
     pub(super) fn protect_managed_memory(&mut self) {
         for id in self.exclusive_allocations() {
             let device = self.memory.allocations[&id].device;
-            let shut = self
-                .attachments(id)
-                .any(|attachment| self.shuts_out_host(device, attachment));
-            if let Some(Allocation {
-                contents: Contents::Visible(pages),
-                ..
-            }) = self.memory.allocations.get_mut(&id)
+            let shut =
+                self.attachments(id).any(|attachment| self.shuts_out_host(device, attachment));
+            if let Some(Allocation { contents: Contents::Visible(pages), .. }) =
+                self.memory.allocations.get_mut(&id)
             {
                 pages.set_accessible(!shut);
             }
@@ -92,12 +83,10 @@ impl Driver {
     }
 
     pub(crate) fn host_may_touch(&self, address: u64) -> bool {
-        self.memory
-            .find_live(address, 1)
-            .is_ok_and(|(place, Allocation { contents, .. })| {
-                contents.host_address() == Some(address - place.offset as u64)
-                    && matches!(contents, Contents::Visible(pages) if pages.is_accessible())
-            })
+        self.memory.find_live(address, 1).is_ok_and(|(place, Allocation { contents, .. })| {
+            contents.host_address() == Some(address - place.offset as u64)
+                && matches!(contents, Contents::Visible(pages) if pages.is_accessible())
+        })
     }
 
     /// Memory attached to a stream that is destroyed goes back to how it was allocated.
@@ -116,10 +105,8 @@ impl Driver {
             Ok(_) => "not managed memory",
             Err(problem) => problem,
         };
-        Err(self.misuse(
-            CUDA_ERROR_INVALID_VALUE,
-            format!("{len} bytes at {address:#x}: {problem}"),
-        ))
+        Err(self
+            .misuse(CUDA_ERROR_INVALID_VALUE, format!("{len} bytes at {address:#x}: {problem}")))
     }
 
     /// A real driver this old lacks the symbol, and cudarc would panic.
@@ -133,10 +120,8 @@ impl Driver {
     fn check_location(&mut self, location: Location) -> Outcome {
         require((1..=4).contains(&location.kind))?;
         if location.kind == LOCATION_DEVICE {
-            let device = self
-                .devices
-                .get(&(location.id as usize))
-                .ok_or(CUDA_ERROR_INVALID_DEVICE)?;
+            let device =
+                self.devices.get(&(location.id as usize)).ok_or(CUDA_ERROR_INVALID_DEVICE)?;
             if !device.config.concurrent_managed_access {
                 return Err(self.misuse(
                     CUDA_ERROR_INVALID_DEVICE,
@@ -164,11 +149,7 @@ impl Driver {
         }
         let allocation = host_visible(Kind::Managed, len)?;
         out.set(allocation.address)?;
-        self.insert(Allocation {
-            attachment,
-            first_attachment: attachment,
-            ..allocation
-        });
+        self.insert(Allocation { attachment, first_attachment: attachment, ..allocation });
         Ok(())
     }
 
@@ -182,10 +163,9 @@ impl Driver {
         let stream = self.stream(stream)?;
         let Place { allocation, offset } = self.managed_range(address, len)?;
         if offset != 0 || (len != 0 && len != self.memory.allocations[&allocation].len) {
-            return Err(self.misuse(
-                CUDA_ERROR_INVALID_VALUE,
-                "only a whole allocation can be attached",
-            ));
+            return Err(
+                self.misuse(CUDA_ERROR_INVALID_VALUE, "only a whole allocation can be attached")
+            );
         }
         let attachment = match flags {
             ATTACH_GLOBAL => Attachment::Global,
@@ -215,10 +195,7 @@ impl Driver {
         let place = self.managed_range(address, len)?;
         self.check_location(location)?;
         // The stream's device needs concurrent access too, wherever the pages are sent.
-        self.check_location(Location {
-            kind: LOCATION_DEVICE,
-            id: owner(stream) as i32,
-        })?;
+        self.check_location(Location { kind: LOCATION_DEVICE, id: owner(stream) as i32 })?;
         self.enqueue(stream, Work::Prefetch(place.allocation));
         Ok(())
     }

@@ -105,13 +105,8 @@ impl Memory {
         len: usize,
         before: Id,
     ) -> Result<(Place, &Allocation), &'static str> {
-        let base = self
-            .base_of(address)
-            .ok_or("out of bounds of every allocation")?;
-        let mut sharing = self
-            .bases
-            .range((base, 0)..=(base, Id::MAX))
-            .map(|&(_, id)| id);
+        let base = self.base_of(address).ok_or("out of bounds of every allocation")?;
+        let mut sharing = self.bases.range((base, 0)..=(base, Id::MAX)).map(|&(_, id)| id);
         let older = sharing.clone().rfind(|&id| id < before);
         let id = older.or_else(|| sharing.next()).ok_or("use after free")?;
         let allocation = &self.allocations[&id];
@@ -121,13 +116,7 @@ impl Memory {
         } else if len > allocation.len - offset {
             Err("out of bounds")
         } else {
-            Ok((
-                Place {
-                    allocation: id,
-                    offset,
-                },
-                allocation,
-            ))
+            Ok((Place { allocation: id, offset }, allocation))
         }
     }
 
@@ -138,24 +127,15 @@ impl Memory {
         len: usize,
     ) -> Result<(Place, &Allocation), &'static str> {
         let found = self.find(address, len, Id::MAX)?;
-        if found.1.freed {
-            Err("use after free")
-        } else {
-            Ok(found)
-        }
+        if found.1.freed { Err("use after free") } else { Ok(found) }
     }
 
     /// Device memory at the address last freed with this size, or else at a new one.
     pub(super) fn hidden(&mut self, device: usize, kind: Kind, len: usize) -> Option<Allocation> {
         let spare = self.spare.get_mut(&(device, len)).and_then(Vec::pop);
         let address = spare.or_else(|| new_device_address(len))?;
-        let mut allocation = Allocation::new(
-            device,
-            kind,
-            address,
-            len,
-            Contents::Hidden(BTreeMap::new()),
-        );
+        let mut allocation =
+            Allocation::new(device, kind, address, len, Contents::Hidden(BTreeMap::new()));
         allocation.recycled = spare.is_some();
         Some(allocation)
     }
@@ -171,27 +151,17 @@ pub(super) fn as_device_sees(
     (place, allocation): (Place, &Allocation),
 ) -> Result<Place, &'static str> {
     let matches = allocation.address + place.offset as u64 == address;
-    matches
-        .then_some(place)
-        .ok_or("a host address used as a device address")
+    matches.then_some(place).ok_or("a host address used as a device address")
 }
 
 fn bases(allocation: &Allocation) -> impl Iterator<Item = u64> + use<> {
-    allocation
-        .contents
-        .host_address()
-        .into_iter()
-        .chain([allocation.address])
+    allocation.contents.host_address().into_iter().chain([allocation.address])
 }
 
 impl Driver {
     pub(super) fn insert(&mut self, allocation: Allocation) -> Id {
         let id = self.new_id();
-        let usage = self
-            .device(allocation.device)
-            .usage
-            .entry(allocation.kind)
-            .or_default();
+        let usage = self.device(allocation.device).usage.entry(allocation.kind).or_default();
         usage.count += 1;
         usage.bytes += allocation.len;
         usage.peak_bytes = usage.peak_bytes.max(usage.bytes);
@@ -209,9 +179,7 @@ impl Driver {
             return;
         };
         if !std::mem::replace(&mut allocation.freed, true) {
-            let Allocation {
-                device, kind, len, ..
-            } = *allocation;
+            let Allocation { device, kind, len, .. } = *allocation;
             let usage = self.device(device).usage.entry(kind).or_default();
             usage.count -= 1;
             usage.bytes -= len;
@@ -224,19 +192,8 @@ impl Driver {
         let Some(allocation) = self.memory.allocations.remove(&id) else {
             return;
         };
-        let Allocation {
-            device,
-            kind,
-            address,
-            len,
-            pool,
-            ..
-        } = allocation;
-        if self
-            .pending
-            .values()
-            .any(|operation| operation.work.uses(id))
-        {
+        let Allocation { device, kind, address, len, pool, .. } = allocation;
+        if self.pending.values().any(|operation| operation.work.uses(id)) {
             let problem =
                 format!("{kind:?} memory at {address:#x} was freed while pending work uses it");
             self.record_violation(device, problem);
@@ -244,18 +201,10 @@ impl Driver {
         for base in bases(&allocation) {
             self.memory.bases.remove(&(base, id));
         }
-        let taken_over = self
-            .memory
-            .bases
-            .range((address, 0)..=(address, Id::MAX))
-            .next()
-            .is_some();
+        let taken_over =
+            self.memory.bases.range((address, 0)..=(address, Id::MAX)).next().is_some();
         if kind == Kind::Device && !taken_over {
-            self.memory
-                .spare
-                .entry((device, len))
-                .or_default()
-                .push(address);
+            self.memory.spare.entry((device, len)).or_default().push(address);
             if let Some(pool) = pool.and_then(|pool| self.pools.get_mut(&pool)) {
                 pool.idle += len;
             }
@@ -263,11 +212,8 @@ impl Driver {
     }
 
     pub(super) fn release_all(&mut self, device: usize) {
-        let owned = self
-            .memory
-            .allocations
-            .iter()
-            .filter(|(_, allocation)| allocation.device == device);
+        let owned =
+            self.memory.allocations.iter().filter(|(_, allocation)| allocation.device == device);
         for id in owned.map(|(&id, _)| id).collect::<Vec<_>>() {
             self.release(id);
         }
@@ -303,15 +249,9 @@ impl Driver {
     }
 
     fn contents(&mut self, place: Place, len: usize) -> &mut Contents {
-        let allocation = self
-            .memory
-            .allocations
-            .get_mut(&place.allocation)
-            .expect("the place was checked");
-        assert!(
-            place.offset + len <= allocation.len,
-            "the range was checked"
-        );
+        let allocation =
+            self.memory.allocations.get_mut(&place.allocation).expect("the place was checked");
+        assert!(place.offset + len <= allocation.len, "the range was checked");
         &mut allocation.contents
     }
 }

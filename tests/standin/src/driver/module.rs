@@ -38,9 +38,7 @@ pub(super) struct Module {
 unsafe fn read_name(name: *const c_char) -> Outcome<String> {
     require(!name.is_null())?;
     // SAFETY: the caller's promise.
-    Ok(unsafe { CStr::from_ptr(name) }
-        .to_string_lossy()
-        .into_owned())
+    Ok(unsafe { CStr::from_ptr(name) }.to_string_lossy().into_owned())
 }
 
 impl Driver {
@@ -48,9 +46,7 @@ impl Driver {
         if !self.modules.contains_key(&module) {
             return Err(self.misuse(CUDA_ERROR_INVALID_HANDLE, "unloaded or unknown module"));
         }
-        self.modules
-            .get_mut(&module)
-            .ok_or(CUDA_ERROR_INVALID_HANDLE)
+        self.modules.get_mut(&module).ok_or(CUDA_ERROR_INVALID_HANDLE)
     }
 
     pub(super) fn module_load(&mut self, out: Out<Handle>, image: *const u8) -> Outcome {
@@ -63,13 +59,7 @@ impl Driver {
                 .hidden(device, Kind::Global, bytes.len())
                 .ok_or(CUDA_ERROR_OUT_OF_MEMORY)?;
             let allocation = self.insert(global);
-            self.write(
-                Place {
-                    allocation,
-                    offset: 0,
-                },
-                &bytes,
-            );
+            self.write(Place { allocation, offset: 0 }, &bytes);
             module.globals.insert(name, allocation);
         }
         let handle = self.new_handle(device);
@@ -96,11 +86,7 @@ impl Driver {
         // SAFETY: the caller's promise.
         let name = unsafe { read_name(name) }?;
         self.module(module)?;
-        let kernel = self
-            .device(owner(module))
-            .kernels
-            .iter()
-            .rfind(|kernel| kernel.name == name);
+        let kernel = self.device(owner(module)).kernels.iter().rfind(|kernel| kernel.name == name);
         let kernel = kernel.cloned().ok_or(CUDA_ERROR_NOT_FOUND)?;
         let function = self.new_handle(owner(module));
         self.module(module)?.functions.insert(function, kernel);
@@ -118,16 +104,8 @@ impl Driver {
     ) -> Outcome {
         // SAFETY: the caller's promise.
         let name = unsafe { read_name(name) }?;
-        let id = *self
-            .module(module)?
-            .globals
-            .get(&name)
-            .ok_or(CUDA_ERROR_NOT_FOUND)?;
-        let global = self
-            .memory
-            .allocations
-            .get(&id)
-            .ok_or(CUDA_ERROR_NOT_FOUND)?;
+        let id = *self.module(module)?.globals.get(&name).ok_or(CUDA_ERROR_NOT_FOUND)?;
+        let global = self.memory.allocations.get(&id).ok_or(CUDA_ERROR_NOT_FOUND)?;
         // Either result may be left out, but not both.
         address.set(global.address).or(len.set(global.len))
     }
@@ -150,16 +128,11 @@ impl Driver {
         extra: *const *const u8,
     ) -> Outcome {
         let stream = self.stream(stream)?;
-        let kernel = self
-            .modules
-            .values()
-            .find_map(|module| module.functions.get(&function))
-            .cloned();
+        let kernel =
+            self.modules.values().find_map(|module| module.functions.get(&function)).cloned();
         let Some(kernel) = kernel.filter(|_| owner(function) == owner(stream)) else {
-            return Err(self.misuse(
-                CUDA_ERROR_INVALID_HANDLE,
-                "the function is not loaded in this context",
-            ));
+            return Err(self
+                .misuse(CUDA_ERROR_INVALID_HANDLE, "the function is not loaded in this context"));
         };
         let (grid, block) = ((grid_x, grid_y, grid_z), (block_x, block_y, block_z));
         if [grid_x, grid_y, grid_z, block_x, block_y, block_z].contains(&0) {
@@ -178,13 +151,7 @@ impl Driver {
         let params = params.collect();
         self.enqueue(
             stream,
-            Work::Kernel(Invocation {
-                kernel,
-                params,
-                grid,
-                block,
-                shared_bytes,
-            }),
+            Work::Kernel(Invocation { kernel, params, grid, block, shared_bytes }),
         );
         Ok(())
     }
@@ -193,9 +160,7 @@ impl Driver {
         let launch = Launch::new(self, running, invocation);
         if let Err(panic) = catch_unwind(AssertUnwindSafe(|| (invocation.kernel.body)(&launch))) {
             let text = panic.downcast_ref::<String>().map(String::as_str);
-            let text = text
-                .or(panic.downcast_ref::<&str>().copied())
-                .unwrap_or("no message");
+            let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
             launch.report(format!("panicked: {text}"));
         }
     }

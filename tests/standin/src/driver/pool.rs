@@ -30,9 +30,7 @@ impl Driver {
     }
 
     fn pools_of(&self, device: usize) -> impl Iterator<Item = (&Handle, &Pool)> {
-        self.pools
-            .iter()
-            .filter(move |(pool, _)| owner(**pool) == device)
+        self.pools.iter().filter(move |(pool, _)| owner(**pool) == device)
     }
 
     pub(crate) fn live_pools(&self, device: usize) -> usize {
@@ -51,37 +49,23 @@ impl Driver {
     }
 
     fn used_bytes(&self, pool: Handle) -> usize {
-        let in_pool = self
-            .memory
-            .allocations
-            .values()
-            .filter(|allocation| allocation.pool == Some(pool));
-        let by_address: BTreeMap<_, _> = in_pool
-            .map(|allocation| (allocation.address, allocation.len))
-            .collect();
+        let in_pool =
+            self.memory.allocations.values().filter(|allocation| allocation.pool == Some(pool));
+        let by_address: BTreeMap<_, _> =
+            in_pool.map(|allocation| (allocation.address, allocation.len)).collect();
         by_address.values().sum()
     }
 
     fn check_pools_supported(&self, device: usize) -> Outcome {
-        let config = self
-            .devices
-            .get(&device)
-            .ok_or(CUDA_ERROR_INVALID_DEVICE)?
-            .config;
-        if config.memory_pools {
-            Ok(())
-        } else {
-            Err(CUDA_ERROR_NOT_SUPPORTED)
-        }
+        let config = self.devices.get(&device).ok_or(CUDA_ERROR_INVALID_DEVICE)?.config;
+        if config.memory_pools { Ok(()) } else { Err(CUDA_ERROR_NOT_SUPPORTED) }
     }
 
     fn check_not_default(&mut self, pool: Handle) -> Outcome {
         self.pool(pool)?;
         if self.device(owner(pool)).default_pool == pool {
-            return Err(self.misuse(
-                CUDA_ERROR_NOT_PERMITTED,
-                "the default pool belongs to the application",
-            ));
+            return Err(self
+                .misuse(CUDA_ERROR_NOT_PERMITTED, "the default pool belongs to the application"));
         }
         Ok(())
     }
@@ -94,9 +78,8 @@ impl Driver {
     }
 
     pub(super) fn trim_pools_to_thresholds(&mut self, device: usize) {
-        let pools = self
-            .pools_of(device)
-            .map(|(&handle, pool)| (handle, pool.release_threshold as usize));
+        let pools =
+            self.pools_of(device).map(|(&handle, pool)| (handle, pool.release_threshold as usize));
         for (handle, threshold) in pools.collect::<Vec<_>>() {
             self.trim(handle, threshold);
         }
@@ -141,19 +124,13 @@ impl Driver {
             }
         } else {
             self.check_room(device, len - from_idle)?;
-            let allocation = self
-                .memory
-                .hidden(device, Kind::Device, len)
-                .ok_or(CUDA_ERROR_OUT_OF_MEMORY)?;
+            let allocation =
+                self.memory.hidden(device, Kind::Device, len).ok_or(CUDA_ERROR_OUT_OF_MEMORY)?;
             self.pool(pool)?.idle -= from_idle;
             allocation
         };
         out.set(allocation.address)?;
-        let id = self.insert(Allocation {
-            pool: Some(pool),
-            ready: false,
-            ..allocation
-        });
+        let id = self.insert(Allocation { pool: Some(pool), ready: false, ..allocation });
         self.enqueue(stream, Work::Allocate(id));
         Ok(())
     }
@@ -244,9 +221,9 @@ impl Driver {
             RELEASE_THRESHOLD => out.cast().set(pool.release_threshold),
             RESERVED_NOW => out.cast().set((used + pool.idle) as u64),
             USED_NOW => out.cast().set(used as u64),
-            _ if REUSE_POLICIES.contains(&attribute) => out
-                .cast()
-                .set(i32::from(!pool.reuse_forbidden[attribute as usize - 1])),
+            _ if REUSE_POLICIES.contains(&attribute) => {
+                out.cast().set(i32::from(!pool.reuse_forbidden[attribute as usize - 1]))
+            }
             _ => Err(self.misuse(
                 CUDA_ERROR_INVALID_VALUE,
                 format!("attribute {attribute} is not modelled"),

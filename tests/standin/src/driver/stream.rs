@@ -34,10 +34,9 @@ impl Driver {
                 return Err(self.misuse(CUDA_ERROR_INVALID_HANDLE, "destroyed or unknown stream"));
             }
             _ if owner(handle) != device => {
-                return Err(self.misuse(
-                    CUDA_ERROR_INVALID_CONTEXT,
-                    "the stream's context is not current",
-                ));
+                return Err(
+                    self.misuse(CUDA_ERROR_INVALID_CONTEXT, "the stream's context is not current")
+                );
             }
             _ => return Ok(handle),
         };
@@ -55,13 +54,7 @@ impl Driver {
 
     fn add_stream(&mut self, role: Role) -> Handle {
         let handle = self.new_handle(CURRENT.get());
-        self.streams.insert(
-            handle,
-            Stream {
-                role,
-                frontier: Vec::new(),
-            },
-        );
+        self.streams.insert(handle, Stream { role, frontier: Vec::new() });
         handle
     }
 
@@ -81,28 +74,17 @@ impl Driver {
     pub(super) fn set_frontier(&mut self, stream: Handle, mut frontier: Vec<Id>) {
         frontier.sort_unstable();
         frontier.dedup();
-        self.streams
-            .get_mut(&stream)
-            .expect("the stream was checked")
-            .frontier = frontier;
+        self.streams.get_mut(&stream).expect("the stream was checked").frontier = frontier;
     }
 
     fn ready(&self, ids: &[Id]) -> Outcome {
         let waiting = ids.iter().any(|id| self.pending.contains_key(id));
-        if waiting {
-            Err(CUDA_ERROR_NOT_READY)
-        } else {
-            Ok(())
-        }
+        if waiting { Err(CUDA_ERROR_NOT_READY) } else { Ok(()) }
     }
 
     pub(super) fn stream_create(&mut self, out: Out<Handle>, flags: u32) -> Outcome {
         require(flags <= 1)?;
-        out.set(self.add_stream(if flags == 0 {
-            Role::Blocking
-        } else {
-            Role::NonBlocking
-        }))
+        out.set(self.add_stream(if flags == 0 { Role::Blocking } else { Role::NonBlocking }))
     }
 
     /// Work already queued stays queued.
@@ -152,10 +134,7 @@ impl Driver {
     }
 
     pub(crate) fn live_events(&self, device: usize) -> usize {
-        self.events
-            .keys()
-            .filter(|&&event| owner(event) == device)
-            .count()
+        self.events.keys().filter(|&&event| owner(event) == device).count()
     }
 
     pub(super) fn event_create(&mut self, out: Out<Handle>, flags: u32) -> Outcome {

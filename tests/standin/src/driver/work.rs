@@ -46,23 +46,14 @@ impl Driver {
     pub(super) fn enqueue(&mut self, stream: Handle, work: Work) -> Id {
         let id = self.new_id();
         let after = self.predecessors(stream);
-        self.pending.insert(
-            id,
-            Operation {
-                stream,
-                work,
-                after,
-            },
-        );
+        self.pending.insert(id, Operation { stream, work, after });
         self.set_frontier(stream, vec![id]);
         id
     }
 
     pub(crate) fn pending_on(&self, device: usize) -> Vec<Id> {
-        let on_device = self
-            .pending
-            .iter()
-            .filter(|(_, operation)| owner(operation.stream) == device);
+        let on_device =
+            self.pending.iter().filter(|(_, operation)| owner(operation.stream) == device);
         on_device.map(|(&id, _)| id).collect()
     }
 
@@ -98,15 +89,8 @@ impl Driver {
     fn complete(&mut self, mut goals: Vec<Id>) {
         goals.sort_unstable();
         while let Some(&id) = goals.last() {
-            let after = self
-                .pending
-                .get(&id)
-                .map_or(&[][..], |operation| &operation.after);
-            match after
-                .iter()
-                .filter(|id| self.pending.contains_key(id))
-                .max()
-            {
+            let after = self.pending.get(&id).map_or(&[][..], |operation| &operation.after);
+            match after.iter().filter(|id| self.pending.contains_key(id)).max() {
                 Some(&earlier) => goals.push(earlier),
                 None => {
                     goals.pop();
@@ -120,11 +104,7 @@ impl Driver {
         let Some(Operation { stream, work, .. }) = self.pending.remove(&id) else {
             return;
         };
-        let running = Running {
-            id,
-            stream,
-            device: owner(stream),
-        };
+        let running = Running { id, stream, device: owner(stream) };
         match work {
             Work::Allocate(id) => {
                 if let Some(allocation) = self.memory.allocations.get_mut(&id) {

@@ -68,8 +68,7 @@ static JUNK_TILE: LazyLock<File> = LazyLock::new(|| {
     assert!(fd >= 0, "memfd_create: {}", std::io::Error::last_os_error());
     // SAFETY: the descriptor is open, and nothing else owns it.
     let mut file = unsafe { File::from_raw_fd(fd) };
-    file.write_all(&vec![JUNK; JUNK_TILE_BYTES])
-        .expect("the junk tile fits in memory");
+    file.write_all(&vec![JUNK; JUNK_TILE_BYTES]).expect("the junk tile fits in memory");
     file
 });
 
@@ -84,11 +83,7 @@ impl HostPages {
     pub(crate) fn new(len: usize) -> Option<Self> {
         let base = reserve_addresses(len)?;
         let len = len.next_multiple_of(GRANULE);
-        let pages = Self {
-            base,
-            len,
-            accessible: true,
-        };
+        let pages = Self { base, len, accessible: true };
         let flags = libc::MAP_PRIVATE | libc::MAP_FIXED | libc::MAP_NORESERVE;
         for offset in (0..len).step_by(JUNK_TILE_BYTES) {
             let start = (base + offset as u64) as *mut c_void;
@@ -113,11 +108,7 @@ impl HostPages {
 
     pub(crate) fn set_accessible(&mut self, accessible: bool) {
         if accessible != self.accessible {
-            let protection = if accessible {
-                READ_WRITE
-            } else {
-                libc::PROT_NONE
-            };
+            let protection = if accessible { READ_WRITE } else { libc::PROT_NONE };
             // SAFETY: the range is this value's own mapping.
             let status = unsafe { libc::mprotect(self.base as *mut c_void, self.len, protection) };
             assert_eq!(status, 0, "mprotect: {}", std::io::Error::last_os_error());
@@ -130,15 +121,6 @@ impl Drop for HostPages {
     fn drop(&mut self) {
         let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE | libc::MAP_FIXED;
         // SAFETY: the range is this value's own mapping.
-        unsafe {
-            libc::mmap(
-                self.base as *mut c_void,
-                self.len,
-                libc::PROT_NONE,
-                flags,
-                -1,
-                0,
-            )
-        };
+        unsafe { libc::mmap(self.base as *mut c_void, self.len, libc::PROT_NONE, flags, -1, 0) };
     }
 }

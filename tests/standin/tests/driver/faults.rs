@@ -10,10 +10,7 @@ fn the_nth_call_fails_once() {
     let address = alloc(1).unwrap();
     assert_eq!(standin.failed_call(), None);
     assert_eq!(code(fill(&stream, address, 0, 1)), CUDA_ERROR_UNKNOWN);
-    assert_eq!(
-        (standin.failed_call(), standin.pending()),
-        (Some("cuMemsetD8Async"), 0)
-    );
+    assert_eq!((standin.failed_call(), standin.pending()), (Some("cuMemsetD8Async"), 0));
 
     standin.fail_nth_call_of("cuMemAlloc", 1);
     fill(&stream, address, 0, 1).unwrap();
@@ -42,21 +39,14 @@ fn misuse_is_recorded() {
     );
     assert_violation(&standin, "misaligned");
     // SAFETY: the kernel takes one address.
-    unsafe {
-        stream
-            .launch_builder(&kernel)
-            .arg(&address)
-            .launch(LaunchConfig::for_num_elems(0))
-    }
-    .unwrap_err();
+    unsafe { stream.launch_builder(&kernel).arg(&address).launch(LaunchConfig::for_num_elems(0)) }
+        .unwrap_err();
     assert_violation(&standin, "0 blocks");
 
     let (host, _) = pinned(4);
     // SAFETY: the stand-in drops a copy whose memory has gone.
     unsafe {
-        sys::cuMemcpyDtoHAsync_v2(host, address, 4, stream.cu_stream())
-            .result()
-            .unwrap();
+        sys::cuMemcpyDtoHAsync_v2(host, address, 4, stream.cu_stream()).result().unwrap();
         result::free_host(host).unwrap();
     }
     assert_violation(&standin, "freed while pending work");
@@ -74,11 +64,7 @@ fn misuse_is_recorded() {
 #[test]
 fn a_kernel_that_panics_or_calls_the_driver_does_not_hang() {
     let (standin, stream, _) = two_streams(Config::default());
-    launch(
-        &stream,
-        &standin.kernel(&[8], |_| panic!("{:?}", code(alloc(1)))),
-        0,
-    );
+    launch(&stream, &standin.kernel(&[8], |_| panic!("{:?}", code(alloc(1)))), 0);
     assert_violation(&standin, "panicked: CUDA_ERROR_NOT_PERMITTED");
 }
 

@@ -33,10 +33,7 @@ fn code<T: std::fmt::Debug>(result: Result<T, DriverError>) -> sys::CUresult {
 fn assert_violation(standin: &StandIn, text: &str) {
     standin.run_pending();
     let violations = standin.take_violations();
-    assert!(
-        matches!(&violations[..], [only] if only.contains(text)),
-        "{violations:?}"
-    );
+    assert!(matches!(&violations[..], [only] if only.contains(text)), "{violations:?}");
 }
 
 // The stand-in checks every device address and handle, which makes these wrappers safe.
@@ -79,9 +76,7 @@ fn pinned(len: usize) -> (*mut c_void, u64) {
     // SAFETY: the out-pointer is valid.
     unsafe {
         let host = result::malloc_host(len, 3).unwrap();
-        sys::cuMemHostGetDevicePointer_v2(&mut device, host, 0)
-            .result()
-            .unwrap();
+        sys::cuMemHostGetDevicePointer_v2(&mut device, host, 0).result().unwrap();
         (host, device)
     }
 }
@@ -95,13 +90,8 @@ fn increment_kernel(standin: &StandIn) -> CudaFunction {
 
 fn launch(stream: &CudaStream, kernel: &CudaFunction, address: u64) {
     // SAFETY: the tests' kernels take one address.
-    unsafe {
-        stream
-            .launch_builder(kernel)
-            .arg(&address)
-            .launch(LaunchConfig::for_num_elems(1))
-    }
-    .unwrap();
+    unsafe { stream.launch_builder(kernel).arg(&address).launch(LaunchConfig::for_num_elems(1)) }
+        .unwrap();
 }
 
 /// Whether the operating system lets this process read the byte, found without taking the fault.

@@ -4,10 +4,7 @@ use cudarc::driver::sys::CUresult::*;
 use super::*;
 
 fn exclusive() -> Config {
-    Config {
-        concurrent_managed_access: false,
-        ..Config::default()
-    }
+    Config { concurrent_managed_access: false, ..Config::default() }
 }
 
 /// Takes the stand-in as proof that no real driver is loaded.
@@ -28,10 +25,7 @@ fn any_pending_kernel_shuts_the_host_out_of_global_memory() {
         let global = managed(&standin, CU_MEM_ATTACH_GLOBAL).unwrap();
         let host = managed(&standin, CU_MEM_ATTACH_HOST).unwrap();
         launch(&stream, &increment_kernel(&standin), alloc(1).unwrap());
-        assert_eq!(
-            (readable(global), standin.host_may_touch(global)),
-            (concurrent, concurrent)
-        );
+        assert_eq!((readable(global), standin.host_may_touch(global)), (concurrent, concurrent));
         assert!(readable(host));
         stream.synchronize().unwrap();
         assert!(readable(global));
@@ -53,28 +47,19 @@ fn attaching_is_stream_ordered() {
     launch(&second, &kernel, address);
     assert!(readable(address));
     assert_violation(&standin, "attached to another stream");
-    assert_eq!(
-        download(&first, address),
-        [cunest_standin::JUNK.wrapping_add(1)]
-    );
+    assert_eq!(download(&first, address), [cunest_standin::JUNK.wrapping_add(1)]);
 
     drop(first);
     standin.run_pending();
     launch(&second, &kernel, address);
     assert_violation(&standin, "attached to the host");
     let null = standin.context().default_stream();
-    assert_eq!(
-        code(attach(&null, address, CU_MEM_ATTACH_SINGLE)),
-        CUDA_ERROR_INVALID_VALUE
-    );
+    assert_eq!(code(attach(&null, address, CU_MEM_ATTACH_SINGLE)), CUDA_ERROR_INVALID_VALUE);
 }
 
 #[test]
 fn what_a_device_lacks_is_refused() {
-    let old = Config {
-        driver_version: 12010,
-        ..Config::default()
-    };
+    let old = Config { driver_version: 12010, ..Config::default() };
     for (config, expected) in [
         (Config::default(), CUDA_SUCCESS),
         (exclusive(), CUDA_ERROR_INVALID_DEVICE),
@@ -92,12 +77,6 @@ fn what_a_device_lacks_is_refused() {
         };
         assert_eq!(outcome, expected);
     }
-    let standin = standin(Config {
-        managed_memory: false,
-        ..Config::default()
-    });
-    assert_eq!(
-        code(managed(&standin, CU_MEM_ATTACH_HOST)),
-        CUDA_ERROR_NOT_SUPPORTED
-    );
+    let standin = standin(Config { managed_memory: false, ..Config::default() });
+    assert_eq!(code(managed(&standin, CU_MEM_ATTACH_HOST)), CUDA_ERROR_NOT_SUPPORTED);
 }

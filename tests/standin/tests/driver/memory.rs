@@ -13,14 +13,7 @@ fn device_memory_is_hidden_junk_at_reused_addresses() {
     fill(&stream, last_two, 0, 1).unwrap();
     assert_eq!(download(&stream, last_two), [0, JUNK]);
     free(address).unwrap();
-    assert_eq!(
-        standin.live(Kind::Device),
-        Usage {
-            count: 0,
-            bytes: 0,
-            peak_bytes: len
-        }
-    );
+    assert_eq!(standin.live(Kind::Device), Usage { count: 0, bytes: 0, peak_bytes: len });
     assert_eq!(alloc(len).unwrap(), address);
     assert_eq!(download(&stream, last_two), [JUNK; 2]);
 }
@@ -39,25 +32,16 @@ fn kernels_reach_pinned_memory_by_its_device_address() {
     launch(&stream, &kernel, host as u64);
     assert_violation(&standin, "host address used as a device address");
 
-    let _same = super::standin(Config {
-        pinned_address_differs: false,
-        ..Config::default()
-    });
+    let _same = super::standin(Config { pinned_address_differs: false, ..Config::default() });
     let (host, device) = pinned(1);
     assert_eq!(host as u64, device);
 }
 
 #[test]
 fn capacity_covers_device_and_pinned_memory() {
-    let standin = standin(Config {
-        capacity: 3 << 20,
-        ..Config::default()
-    });
+    let standin = standin(Config { capacity: 3 << 20, ..Config::default() });
     pinned(1 << 30);
-    assert_eq!(
-        standin.context().mem_get_info().unwrap(),
-        (1 << 20, 3 << 20)
-    );
+    assert_eq!(standin.context().mem_get_info().unwrap(), (1 << 20, 3 << 20));
     let error = alloc((1 << 20) + 1).unwrap_err();
     assert!(error.to_string().contains("out of memory"), "{error}");
     alloc(1 << 20).unwrap();
@@ -65,10 +49,7 @@ fn capacity_covers_device_and_pinned_memory() {
 
 #[test]
 fn a_pool_keeps_memory_up_to_its_threshold() {
-    let (standin, stream, _) = two_streams(Config {
-        capacity: 1000,
-        ..Config::default()
-    });
+    let (standin, stream, _) = two_streams(Config { capacity: 1000, ..Config::default() });
     let free_bytes = || standin.context().mem_get_info().unwrap().0;
     let threshold = sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
     let mut properties = [0i32; 32];
@@ -76,15 +57,9 @@ fn a_pool_keeps_memory_up_to_its_threshold() {
     let (mut pool, mut address, mut keep) = (std::ptr::null_mut(), 0, 300u64);
     // SAFETY: each pointer is to a live value of the size that the call expects.
     unsafe {
-        sys::cuMemPoolCreate(&mut pool, properties.as_ptr().cast())
-            .result()
-            .unwrap();
-        sys::cuMemPoolSetAttribute(pool, threshold, (&raw mut keep).cast())
-            .result()
-            .unwrap();
-        sys::cuMemAllocFromPoolAsync(&mut address, 400, pool, stream.cu_stream())
-            .result()
-            .unwrap();
+        sys::cuMemPoolCreate(&mut pool, properties.as_ptr().cast()).result().unwrap();
+        sys::cuMemPoolSetAttribute(pool, threshold, (&raw mut keep).cast()).result().unwrap();
+        sys::cuMemAllocFromPoolAsync(&mut address, 400, pool, stream.cu_stream()).result().unwrap();
         free_on(&stream, address);
         assert_eq!(free_bytes(), 600);
         stream.synchronize().unwrap();
@@ -93,9 +68,7 @@ fn a_pool_keeps_memory_up_to_its_threshold() {
         assert_eq!((free_bytes(), standin.live_pools()), (1000, 1));
         sys::cuMemPoolDestroy(pool).result().unwrap();
 
-        sys::cuDeviceGetDefaultMemPool(&mut pool, standin.context().cu_device())
-            .result()
-            .unwrap();
+        sys::cuDeviceGetDefaultMemPool(&mut pool, standin.context().cu_device()).result().unwrap();
         assert_eq!(
             sys::cuMemPoolSetAttribute(pool, threshold, (&raw mut keep).cast()),
             CUDA_ERROR_NOT_PERMITTED
@@ -129,9 +102,7 @@ fn a_strided_copy_leaves_the_gaps_alone() {
         Height: 2,
     };
     // SAFETY: the source holds two rows of two bytes.
-    unsafe { sys::cuMemcpy2DAsync_v2(&request, stream.cu_stream()) }
-        .result()
-        .unwrap();
+    unsafe { sys::cuMemcpy2DAsync_v2(&request, stream.cu_stream()) }.result().unwrap();
     assert_eq!(download(&stream, address), [JUNK, 1, 2, JUNK, 3, 4]);
 }
 
@@ -141,16 +112,8 @@ fn a_module_holds_only_what_was_registered() {
     let before = standin.module();
     standin.set_global("mark", &[4, 2]);
     let module = standin.module();
-    assert_eq!(
-        stream
-            .clone_dtoh(&module.get_global("mark", &stream).unwrap())
-            .unwrap(),
-        [4, 2]
-    );
-    assert_eq!(
-        code(before.get_global("mark", &stream)),
-        CUDA_ERROR_NOT_FOUND
-    );
+    assert_eq!(stream.clone_dtoh(&module.get_global("mark", &stream).unwrap()).unwrap(), [4, 2]);
+    assert_eq!(code(before.get_global("mark", &stream)), CUDA_ERROR_NOT_FOUND);
     assert_eq!(code(module.load_function("absent")), CUDA_ERROR_NOT_FOUND);
     standin.assert_clean();
 }

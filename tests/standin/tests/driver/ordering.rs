@@ -30,10 +30,8 @@ fn unordered_work_runs_newest_first() {
 #[test]
 fn the_null_stream_orders_with_the_per_thread_stream_only() {
     let (standin, unrelated, _) = two_streams(Config::default());
-    let (null, per_thread) = (
-        standin.context().default_stream(),
-        standin.context().per_thread_stream(),
-    );
+    let (null, per_thread) =
+        (standin.context().default_stream(), standin.context().per_thread_stream());
     let address = alloc(1).unwrap();
     fill(&null, address, 1, 1).unwrap();
     assert_eq!(download(&per_thread, address), [1]);
@@ -51,18 +49,13 @@ fn pinned_sources_are_read_late_and_pageable_ones_at_once() {
     // SAFETY: both sources hold one byte, and outlive the copies.
     unsafe {
         host.cast::<u8>().write(1);
-        sys::cuMemcpyHtoDAsync_v2(address, host, 1, stream.cu_stream())
-            .result()
-            .unwrap();
+        sys::cuMemcpyHtoDAsync_v2(address, host, 1, stream.cu_stream()).result().unwrap();
         result::memcpy_htod_async(address + 1, &pageable, stream.cu_stream()).unwrap();
         host.cast::<u8>().write(2);
     }
     pageable.fill(2);
     assert_eq!(download(&stream, address), [2, 1]);
-    assert_eq!(
-        (standin.bytes_uploaded(), standin.bytes_downloaded()),
-        (2, 2)
-    );
+    assert_eq!((standin.bytes_uploaded(), standin.bytes_downloaded()), (2, 2));
 }
 
 #[test]
@@ -98,21 +91,13 @@ fn use_must_be_ordered_after_a_stream_ordered_allocation() {
 #[test]
 fn slices_copy_between_devices() {
     let (source, source_stream, _) = two_streams(Config::default());
-    let (target, target_stream, _) = two_streams(Config {
-        memory_pools: false,
-        ..Config::default()
-    });
+    let (target, target_stream, _) =
+        two_streams(Config { memory_pools: false, ..Config::default() });
     let values: Vec<u32> = (0..400_000).collect();
     let original = source_stream.clone_htod(&values).unwrap();
     let copy = target_stream.clone_dtod(&original).unwrap();
     assert_eq!(target_stream.clone_dtoh(&copy).unwrap(), values);
-    assert_eq!(
-        (
-            source.calls("cuMemcpyPeerAsync"),
-            target.calls("cuMemcpyPeerAsync")
-        ),
-        (0, 1)
-    );
+    assert_eq!((source.calls("cuMemcpyPeerAsync"), target.calls("cuMemcpyPeerAsync")), (0, 1));
     drop((original, copy));
     source.assert_clean();
     target.assert_clean();

@@ -1,0 +1,114 @@
+//! Works out the `where` clause of a generic type's impl.
+//!
+//! Parameters are bounded and field types are not, which is what lets recursive types compile.
+
+use quote::ToTokens;
+use syn::visit::{self, Visit};
+use syn::{Generics, Ident, Type, TypeParamBound, TypePath, WherePredicate, parse_quote};
+
+use crate::model::Model;
+
+pub struct Bounds {
+    /// The type's generics with every bound that the impl needs.
+    pub generics: Generics,
+    /// The parameters, and their associated types, that have a layout and so a name.
+    pub laid_out: Vec<Type>,
+}
+
+impl Bounds {
+    pub fn of(model: &Model) -> Self {
+        let krate = &model.krate;
+        let parameters: Vec<&Ident> =
+            model.generics.type_params().map(|parameter| &parameter.ident).collect();
+        let mut predicates: Vec<WherePredicate> = (parameters.iter())
+            .map(|parameter| parse_quote!(#parameter: ::core::marker::Send + ::core::marker::Sync + 'static))
+            .collect();
+        predicates.extend(model.generics.lifetimes().map(|parameter| {
+            let lifetime = &parameter.lifetime;
+            parse_quote!(#lifetime: 'static)
+        }));
+
+        let laid_out: Vec<Type> = if let Some(given) = &model.bound {
+            predicates.extend(given.iter().cloned());
+            given.iter().filter_map(bounded_by_layout).collect()
+        } else {
+            let mut uses =
+                Uses { parameters: &parameters, found: Vec::new(), look_into_phantoms: false };
+            for field in model.fields().filter(|field| !field.broken) {
+                let ty: &Type = &field.ty;
+                let generic = |ty: &Type| mentions(ty, &parameters);
+                if field.has("skip") {
+                    predicates.extend(
+                        generic(ty).then(|| parse_quote!(#ty: #krate::__private::SkippedField)),
+                    );
+                } else if field.has("pod") {
+                    predicates.extend(
+                        generic(ty).then(|| parse_quote!(#ty: #krate::__private::PodField)),
+                    );
+                } else if let Some(adapter) = &field.attributes.with {
+                    let needed: bool = generic(ty) || generic(adapter);
+                    predicates.extend(needed.then(|| parse_quote!(#adapter: #krate::Adapter<#ty>)));
+                } else {
+                    uses.visit_type(ty);
+                }
+            }
+            predicates.extend(uses.found.iter().map(|ty| parse_quote!(#ty: #krate::DeviceLayout)));
+            uses.found
+        };
+
+        let mut generics: Generics = model.generics.clone();
+        generics.make_where_clause().predicates.extend(predicates);
+        Self { generics, laid_out }
+    }
+
+    /// The types among `laid_out` that come from `parameter`.
+    pub fn laid_out_from<'b>(&'b self, parameter: &'b Ident) -> impl Iterator<Item = &'b Type> {
+        self.laid_out.iter().filter(move |ty| mentions(ty, &[parameter]))
+    }
+}
+
+fn bounded_by_layout(predicate: &WherePredicate) -> Option<Type> {
+    let WherePredicate::Type(predicate) = predicate else { return None };
+    let is_layout = |bound: &TypeParamBound| match bound {
+        TypeParamBound::Trait(bound) => {
+            bound.path.segments.last().is_some_and(|last| last.ident == "DeviceLayout")
+        }
+        _ => false,
+    };
+    predicate.bounds.iter().any(is_layout).then(|| predicate.bounded_ty.clone())
+}
+
+fn mentions(ty: &Type, parameters: &[&Ident]) -> bool {
+    let mut uses = Uses { parameters, found: Vec::new(), look_into_phantoms: true };
+    uses.visit_type(ty);
+    !uses.found.is_empty()
+}
+
+/// Finds `T`, `T::Item` and `<T as Trait>::Item`.
+struct Uses<'p> {
+    parameters: &'p [&'p Ident],
+    found: Vec<Type>,
+    look_into_phantoms: bool,
+}
+
+impl Visit<'_> for Uses<'_> {
+    fn visit_type_path(&mut self, ty: &TypePath) {
+        let segments = &ty.path.segments;
+        let is_use: bool = match &ty.qself {
+            Some(qself) => mentions(&qself.ty, self.parameters),
+            None => {
+                ty.path.leading_colon.is_none() && self.parameters.contains(&&segments[0].ident)
+            }
+        };
+        if is_use {
+            let text: String = ty.to_token_stream().to_string();
+            if !self.found.iter().any(|known| known.to_token_stream().to_string() == text) {
+                self.found.push(Type::Path(ty.clone()));
+            }
+        } else if self.look_into_phantoms
+            || segments.last().is_none_or(|last| last.ident != "PhantomData")
+        {
+            visit::visit_type_path(self, ty);
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! The type's shape at compile time, and its description at run time.
+
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+use syn::GenericParam;
+use syn::ext::IdentExt;
+
+use super::Context;
+use super::member::{Arm, place};
+use crate::model::Slot;
+
+/// A member of the device struct, as the schema sees it.
+struct Described {
+    name: String,
+    host_name: String,
+    of: TokenStream,
+    is_length: bool,
+}
+
+fn described(context: &Context<'_>, arm: &Arm<'_>) -> Vec<Described> {
+    let krate = &context.model.krate;
+    let describe = |slot: &Slot| -> Option<Described> {
+        match *slot {
+            Slot::Field(index) => {
+                let (field, layout) =
+                    (arm.members[index].field, arm.members[index].layout.as_ref()?);
+                Some(Described {
+                    name: field.name(),
+                    host_name: field.host_name(),
+                    of: layout.of.clone(),
+                    is_length: false,
+                })
+            }
+            Slot::LengthOf(index) => {
+                let length = arm.members[index].field.attributes.len.as_ref()?;
+                let integer = &length.integer.name;
+                let of: TokenStream = quote!(<::core::primitive::#integer as #krate::DeviceLayout>);
+                Some(Described {
+                    name: length.name.unraw().to_string(),
+                    host_name: String::new(),
+                    of,
+                    is_length: true,
+                })
+            }
+        }
+    };
+    arm.slots.iter().filter_map(describe).collect()
+}
+
+pub fn composition(context: &Context<'_>) -> TokenStream {
+    let (private, repr) = (&context.private, &context.model.repr);
+    let align: usize = repr.align.unwrap_or(1);
+    let variants = context.arms.iter().map(|arm| {
+        let shapes =
+            described(context, arm).into_iter().map(|Described { of, is_length, .. }| {
+                match is_length {
+                    true => quote!(#of::SHAPE.converted()),
+                    false => quote!(#of::SHAPE),
+                }
+            });
+        quote!(&[#(#shapes),*])
+    });
+    if !context.model.is_enum {
+        return quote!(#private::Composition::record(&[#(#variants)*], #align));
+    }
+    let scalar: Option<String> = match &repr.integer {
+        Some(integer) => {
+            Some(format!("{}{}", if integer.signed { "I" } else { "U" }, 8 * integer.bytes))
+        }
+        None => repr.c.then(|| "I32".to_owned()),
+    };
+    let tag: TokenStream = match scalar.map(|name| format_ident!("{name}")) {
+        Some(scalar) => quote!(::core::option::Option::Some(#private::Scalar::#scalar)),
+        None => quote!(::core::option::Option::None),
+    };
+    let tags: Vec<TokenStream> = tags(context);
+    quote!(#private::Composition::choice(#tag, &[#(#tags),*], &[#(#variants),*], #align))
+}
+
+/// Each variant's discriminant: the last explicit one, plus the variants since.
+fn tags(context: &Context<'_>) -> Vec<TokenStream> {
+    let integer = context
+        .model
+        .repr
+        .integer
+        .as_ref()
+        .map_or_else(|| format_ident!("isize"), |repr| repr.name.clone());
+    let (mut explicit, mut since): (TokenStream, i128) = (quote!(0), -1);
+    let mut tags: Vec<TokenStream> = Vec::new();
+    for variant in &context.model.variants {
+        since += 1;
+        if let Some(value) = &variant.discriminant {
+            (explicit, since) = (quote!(#value), 0);
+        }
+        tags.push(quote! {
+            const {
+                let __explicit: ::core::primitive::#integer = #explicit;
+                (__explicit as ::core::primitive::i128).wrapping_add(#since)
+            }
+        });
+    }
+    tags
+}
+
+pub fn items(context: &Context<'_>) -> TokenStream {
+    let (private, krate) = (&context.private, &context.model.krate);
+    let (shape, name, kind) = (shape(context), name(context), kind(context));
+    quote! {
+        const SHAPE: #private::Shape = #shape;
+        type Element = Self;
+
+        fn layout_name() -> #private::Name {
+            #name
+        }
+
+        fn layout_describe(__registry: &mut #private::Registry) -> #private::TypeIndex {
+            __registry.define::<Self>(
+                <Self as #krate::DeviceLayout>::layout_name(),
+                <Self as #krate::DeviceLayout>::SHAPE,
+                |__registry| #kind,
+            )
+        }
+    }
+}
+
+fn shape(context: &Context<'_>) -> TokenStream {
+    let private: &TokenStream = &context.private;
+    let composition: TokenStream = quote!(<Self as #private::Composite>::COMPOSITION);
+    // A skipped field must be made by its `Default`, even if it has no bytes.
+    if context.model.is_enum || context.model.fields().any(|field| !field.is_laid_out()) {
+        return quote!(#composition.shape);
+    }
+    let arm: &Arm<'_> = &context.arms[0];
+    let offsets = arm.slots.iter().map(|&(Slot::Field(index) | Slot::LengthOf(index))| {
+        let member: &syn::Member = &arm.members[index].field.member;
+        quote!(::core::mem::offset_of!(Self, #member))
+    });
+    quote!(#composition.shape_given_host(::core::mem::size_of::<Self>(), &[#(#offsets),*]))
+}
+
+fn name(context: &Context<'_>) -> TokenStream {
+    let (private, krate) = (&context.private, &context.model.krate);
+    let base: String = context.model.name.unraw().to_string();
+    let arguments =
+        context.model.generics.params.iter().flat_map(|parameter| -> Vec<TokenStream> {
+            match parameter {
+                GenericParam::Type(parameter) => (context.bounds.laid_out_from(&parameter.ident))
+                    .map(|ty| quote!(<#ty as #krate::DeviceLayout>::layout_name()))
+                    .collect(),
+                GenericParam::Const(parameter) => {
+                    let ident = &parameter.ident;
+                    vec![quote!(#private::Name::constant(#ident))]
+                }
+                GenericParam::Lifetime(_) => Vec::new(),
+            }
+        });
+    quote!(#private::Name::new(#base, [#(#arguments),*]))
+}
+
+fn kind(context: &Context<'_>) -> TokenStream {
+    let private: &TokenStream = &context.private;
+    let fields = |arm: &Arm<'_>| -> TokenStream {
+        let fields = described(context, arm).into_iter().enumerate().map(|(slot, member)| {
+            let (Described { name, host_name, of, .. }, place) = (member, place(private, arm.index, slot));
+            quote!(#private::Field { name: #name, host_name: #host_name, ty: #of::layout_describe(__registry), place: #place })
+        });
+        quote!(#private::list([#(#fields),*]))
+    };
+    if !context.model.is_enum {
+        let fields: TokenStream = fields(&context.arms[0]);
+        return quote!(#private::Kind::Record { fields: #fields, builtin: ::core::option::Option::None });
+    }
+    let variants = context.arms.iter().map(|arm| {
+        let (name, host_name) =
+            (arm.variant.name.unraw().to_string(), arm.variant.ident.unraw().to_string());
+        let fields: TokenStream = fields(arm);
+        quote!((#name, #host_name, #fields))
+    });
+    quote!(#private::Kind::enumeration(&<Self as #private::Composite>::COMPOSITION, [#(#variants),*]))
+}

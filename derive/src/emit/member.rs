@@ -1,0 +1,137 @@
+//! The fragments that each variant and field contribute to every function.
+
+use proc_macro2::{Ident, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
+use syn::spanned::Spanned;
+
+use crate::model::{Field, Model, Slot, Variant};
+
+/// A variant, or a whole struct.
+pub struct Arm<'m> {
+    pub variant: &'m Variant,
+    pub index: usize,
+    /// `::Variant`, or nothing for a struct.
+    pub suffix: TokenStream,
+    pub slots: Vec<Slot>,
+    /// One for each of the variant's fields.
+    pub members: Vec<Member<'m>>,
+}
+
+pub struct Member<'m> {
+    pub field: &'m Field,
+    pub binding: Ident,
+    /// `None` for a field that stays on the host.
+    pub layout: Option<Layout>,
+}
+
+pub struct Layout {
+    /// `<Type as DeviceLayout>`, of the wrapper that the field's attributes call for.
+    pub of: TokenStream,
+    pub place: TokenStream,
+    /// `<Wrapper as TransparentWrapper<Type>>`, if there is a wrapper.
+    wrapper: Option<TokenStream>,
+}
+
+impl Layout {
+    /// `value` through `TransparentWrapper`'s `method`.
+    pub fn convert(&self, method: &str, value: TokenStream) -> TokenStream {
+        let method: Ident = format_ident!("{method}");
+        match &self.wrapper {
+            Some(wrapper) => quote!(#wrapper::#method(#value)),
+            None => value,
+        }
+    }
+}
+
+impl<'m> Arm<'m> {
+    pub fn new(model: &'m Model, index: usize, private: &TokenStream, this: &TokenStream) -> Self {
+        let (variant, krate) = (&model.variants[index], &model.krate);
+        let slots: Vec<Slot> = variant.slots();
+        let position = |wanted: Slot| slots.iter().position(|slot| *slot == wanted);
+        let member = |(number, field): (usize, &'m Field)| -> Member<'m> {
+            let layout: Option<Layout> = position(Slot::Field(number)).map(|slot| {
+                let counted: Option<TokenStream> = field.attributes.len.as_ref().map(|length| {
+                    let (signed, bytes) = (length.integer.signed, length.integer.bytes);
+                    let length_slot: Option<usize> = position(Slot::LengthOf(number));
+                    quote!(#private::Counted<#this, #signed, #bytes, #index, #length_slot, #slot>)
+                });
+                let (ty, wrapper) = (&field.ty, wrapper(field, counted, private));
+                let laid_out_as: TokenStream = wrapper.clone().unwrap_or_else(|| quote!(#ty));
+                Layout {
+                    of: quote!(<#laid_out_as as #krate::DeviceLayout>),
+                    place: place(private, index, slot),
+                    wrapper: wrapper
+                        .map(|wrapper| quote!(<#wrapper as #private::TransparentWrapper<#ty>>)),
+                }
+            });
+            Member { field, binding: format_ident!("__field{number}"), layout }
+        };
+        let members: Vec<Member<'m>> = variant.fields.iter().enumerate().map(member).collect();
+        let ident: &Ident = &variant.ident;
+        let suffix: TokenStream = if model.is_enum { quote!(::#ident) } else { quote!() };
+        Self { variant, index, suffix, slots, members }
+    }
+
+    pub fn laid_out(&self) -> impl Iterator<Item = (&Member<'m>, &Layout)> {
+        self.members.iter().filter_map(|member| Some((member, member.layout.as_ref()?)))
+    }
+
+    /// A pattern that binds each field that is laid out.
+    pub fn pattern(&self, ty: TokenStream) -> TokenStream {
+        let suffix: &TokenStream = &self.suffix;
+        let bindings = self.laid_out().map(|(Member { field, binding, .. }, _)| {
+            let name: &syn::Member = &field.member;
+            quote!(#name: #binding)
+        });
+        quote!(#ty #suffix { #(#bindings,)* .. })
+    }
+}
+
+pub fn place(private: &TokenStream, variant: usize, slot: usize) -> TokenStream {
+    quote!(const { <Self as #private::Composite>::COMPOSITION.place(#variant, #slot) })
+}
+
+/// The library type that carries out a field's attributes, spanned so that errors fall on the field.
+fn wrapper(
+    field: &Field,
+    counted: Option<TokenStream>,
+    private: &TokenStream,
+) -> Option<TokenStream> {
+    let ty: &syn::Type = &field.ty;
+    let span = field.attributes.with.as_ref().unwrap_or(ty).span();
+    let private: TokenStream = (private.clone().into_iter())
+        .map(|mut token| {
+            token.set_span(token.span().located_at(span));
+            token
+        })
+        .collect();
+    if let Some(adapter) = &field.attributes.with {
+        return Some(quote_spanned!(span=> #private::With<#ty, #adapter>));
+    }
+    if field.has("pod") {
+        return Some(quote_spanned!(span=> #private::Opaque<#ty>));
+    }
+    let style: TokenStream = match counted {
+        Some(counted) => counted,
+        None if field.has("compact") => quote!(#private::Compact),
+        None if field.has("pointer") => quote!(#private::Bare),
+        None if field.has("align") => quote!(#private::Wide),
+        None => return None,
+    };
+    let align: usize = field.attributes.align.unwrap_or(1);
+    Some(quote_spanned!(span=> #private::Styled<#ty, #style, #align>))
+}
+
+/// A `match` on the variant that lies at `__at`.
+pub fn match_stored(private: &TokenStream, bodies: Vec<TokenStream>) -> TokenStream {
+    let Some((last, others)) = bodies.split_last().filter(|(_, others)| !others.is_empty()) else {
+        return quote!(#(#bodies)*);
+    };
+    let indices = 0..others.len();
+    quote! {
+        match __at.variant(&<Self as #private::Composite>::COMPOSITION) {
+            #(#indices => #others,)*
+            _ => #last,
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! Turns a model into code. Nothing here can fail.
+//!
+//! Every path is absolute, since the user's crate may have no prelude. `unsafe` tokens keep the
+//! macro's own span, which spares them from the user's `forbid(unsafe_code)`.
+
+mod description;
+mod member;
+mod passes;
+mod views;
+
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use crate::bounds::Bounds;
+use crate::model::Model;
+use member::Arm;
+
+/// What every part of the output is made from.
+struct Context<'m> {
+    model: &'m Model,
+    bounds: Bounds,
+    /// The path of the library's hidden module.
+    private: TokenStream,
+    /// The type with its generic arguments.
+    this: TokenStream,
+    arms: Vec<Arm<'m>>,
+}
+
+pub fn all(model: &Model) -> TokenStream {
+    let (krate, ident) = (&model.krate, &model.ident);
+    let (_, arguments, _) = model.generics.split_for_impl();
+    let (private, this) = (quote!(#krate::__private), quote!(#ident #arguments));
+    let arms: Vec<Arm<'_>> =
+        (0..model.variants.len()).map(|index| Arm::new(model, index, &private, &this)).collect();
+    let context = Context { model, bounds: Bounds::of(model), private, this, arms };
+    let Context { private, this, .. } = &context;
+
+    let (parameters, _, clause) = context.bounds.generics.split_for_impl();
+    let predicates = clause.iter().flat_map(|clause| &clause.predicates);
+    let (others, items): (TokenStream, TokenStream) = if model.variants.is_empty() {
+        (TokenStream::new(), quote!(#private::items_after_an_error!();))
+    } else {
+        let composition: TokenStream = description::composition(&context);
+        let (description, passes) = (description::items(&context), passes::items(&context));
+        let (view_types, views) = views::types_and_items(&context);
+        let others: TokenStream = quote! {
+            #[automatically_derived]
+            impl #parameters #private::Composite for #this #clause {
+                const COMPOSITION: #private::Composition = #composition;
+            }
+            #view_types
+        };
+        (others, quote!(#description #passes #views))
+    };
+    // With the last bound, a field that is not `Send` is reported once, at that field.
+    quote! {
+        const _: () = {
+            #others
+            #[automatically_derived]
+            unsafe impl #parameters #krate::DeviceLayout for #this
+            where
+                #(#predicates,)*
+                for<'__any> #this: ::core::marker::Send + ::core::marker::Sync,
+            {
+                #items
+            }
+        };
+    }
+}

@@ -1,0 +1,136 @@
+//! Measuring, writing and reading: a call for each field.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use super::Context;
+use super::member::{Arm, Layout, Member, match_stored};
+
+pub fn items(context: &Context<'_>) -> TokenStream {
+    let (private, krate) = (&context.private, &context.model.krate);
+    let nothing = |_: &Arm<'_>| TokenStream::new();
+    let measure: TokenStream = each_field(
+        context,
+        nothing,
+        |value, Layout { of, place, .. }| quote!(#of::layout_measure(#value, __site + #place.site, __measure);),
+    );
+    let prefetch: TokenStream = each_field(
+        context,
+        nothing,
+        |value, Layout { of, .. }| quote!(#of::layout_prefetch(#value, __reach);),
+    );
+    let put_tag = |arm: &Arm<'_>| -> TokenStream {
+        let index: usize = arm.index;
+        match context.model.is_enum {
+            true => {
+                quote!(unsafe { __spot.put_tag(&<Self as #private::Composite>::COMPOSITION, #index) };)
+            }
+            false => quote!(),
+        }
+    };
+    // Each `unsafe` block passes the caller's promise on, for a part of the same spot.
+    let write: TokenStream = each_field(
+        context,
+        put_tag,
+        |value, Layout { of, place, .. }| quote!(unsafe { #of::layout_write(#value, __spot.field(#place), __writer) };),
+    );
+    let read: TokenStream =
+        match_stored(private, context.arms.iter().map(|arm| construct(context, arm)).collect());
+    let rereads = context.arms.iter().map(|arm| reread(context, arm));
+    let replace: Option<TokenStream> = (context.arms.len() > 1)
+        .then(|| quote!(_ => *self = <Self as #krate::DeviceLayout>::layout_read(__at)?,));
+    quote! {
+        #[inline]
+        fn layout_measure<'__value>(
+            &'__value self,
+            __site: ::core::primitive::usize,
+            __measure: &mut #private::Measure<'__value>,
+        ) {
+            #measure
+        }
+
+        #[inline]
+        fn layout_prefetch(&self, __reach: #private::Reach) {
+            #prefetch
+        }
+
+        #[inline]
+        unsafe fn layout_write(&self, __spot: #private::Spot, __writer: &mut #private::Writer<'_>) {
+            #write
+        }
+
+        #[inline]
+        fn layout_read(__at: #private::At<'_>) -> #private::Fallible<Self> {
+            ::core::result::Result::Ok(#read)
+        }
+
+        #[inline]
+        fn layout_read_into(&mut self, __at: #private::At<'_>) -> #private::Fallible<()> {
+            match self {
+                #(#rereads)*
+                #replace
+            }
+            ::core::result::Result::Ok(())
+        }
+    }
+}
+
+/// A `match` on `self` that runs `first`, and then `statement` for each field.
+fn each_field(
+    context: &Context<'_>,
+    first: impl Fn(&Arm<'_>) -> TokenStream,
+    statement: impl Fn(TokenStream, &Layout) -> TokenStream,
+) -> TokenStream {
+    let arms = context.arms.iter().map(|arm| {
+        let (pattern, first) = (arm.pattern(quote!(Self)), first(arm));
+        let statements = (arm.laid_out()).map(|(Member { binding, .. }, layout)| {
+            statement(layout.convert("wrap_ref", quote!(#binding)), layout)
+        });
+        quote!(#pattern => { #first #(#statements)* })
+    });
+    quote!(match self { #(#arms)* })
+}
+
+fn host_only_value(context: &Context<'_>, member: &Member<'_>) -> TokenStream {
+    let (private, ty) = (&context.private, &member.field.ty);
+    match member.field.broken {
+        true => quote!(#private::value_after_an_error()),
+        false => quote!(<#ty as #private::SkippedField>::on_the_way_back()),
+    }
+}
+
+fn construct(context: &Context<'_>, arm: &Arm<'_>) -> TokenStream {
+    let fields = arm.members.iter().map(|member| {
+        let value: TokenStream = match &member.layout {
+            Some(layout @ Layout { of, place, .. }) => {
+                layout.convert("peel", quote!(#of::layout_read(__at.field(#place))?))
+            }
+            None => host_only_value(context, member),
+        };
+        let name: &syn::Member = &member.field.member;
+        quote!(#name: #value)
+    });
+    let suffix: &TokenStream = &arm.suffix;
+    quote!(Self #suffix { #(#fields),* })
+}
+
+/// The arm that reads into a value whose variant is already the stored one.
+fn reread(context: &Context<'_>, arm: &Arm<'_>) -> TokenStream {
+    let (private, suffix, index) = (&context.private, &arm.suffix, arm.index);
+    let names = arm.members.iter().map(|member| &member.field.member);
+    let bindings = arm.members.iter().map(|member| &member.binding);
+    let guard: Option<TokenStream> = (context.arms.len() > 1)
+        .then(|| quote!(if __at.variant(&<Self as #private::Composite>::COMPOSITION) == #index));
+    let statements =
+        arm.members.iter().map(|member @ Member { binding, .. }| match &member.layout {
+            Some(layout @ Layout { of, place, .. }) => {
+                let value: TokenStream = layout.convert("wrap_mut", quote!(#binding));
+                quote!(#of::layout_read_into(#value, __at.field(#place))?;)
+            }
+            None => {
+                let value: TokenStream = host_only_value(context, member);
+                quote!(*#binding = #value;)
+            }
+        });
+    quote!(Self #suffix { #(#names: #bindings),* } #guard => { #(#statements)* })
+}

@@ -1,0 +1,100 @@
+//! Deep copies: to another allocation, another kind of memory or another card.
+
+use std::sync::Arc;
+
+use super::raw::{Contents, RootCopy};
+use super::{Arena, RawArena};
+use crate::error::Result;
+use crate::layout::DeviceLayout;
+use crate::layout::pass::{Image, copy_in_parallel};
+use crate::memory::{Heap, Hint, HostBuffer, Memory, lock};
+use crate::pack;
+
+impl<T: DeviceLayout, M: Memory> Arena<T, M> {
+    /// A deep copy in the same memory, which points only into itself.
+    ///
+    /// # Errors
+    /// As for [`copy_to`](Self::copy_to).
+    pub fn try_clone(&self) -> Result<Self> {
+        self.copy_to(self.memory.clone())
+    }
+
+    /// A deep copy in `memory`, which may be of another kind or on another card. It waits for the
+    /// arena's launches.
+    ///
+    /// # Errors
+    /// Those of [`check`](Self::check), or too little memory.
+    pub fn copy_to<N: Memory>(&self, memory: N) -> Result<Arena<T, N>> {
+        Ok(Arena::from_raw(self.raw.copy_to(memory.__heap(), 0)?, memory))
+    }
+
+    /// Makes the capacity at least `bytes`. If it grows, the value is copied as by
+    /// [`try_clone`](Self::try_clone).
+    ///
+    /// # Errors
+    /// As for [`copy_to`](Self::copy_to). The arena is then unchanged.
+    pub fn reserve_bytes(&mut self, bytes: usize) -> Result<()> {
+        if bytes > self.capacity_bytes() { self.raw.reallocate(bytes) } else { Ok(()) }
+    }
+
+    /// Gives up the capacity that the value does not need, copying it as
+    /// [`try_clone`](Self::try_clone) does.
+    ///
+    /// # Errors
+    /// As for [`copy_to`](Self::copy_to). The arena is then unchanged.
+    pub fn shrink_to_fit(&mut self) -> Result<()> {
+        let needed: usize = self.raw.plan().map_or(0, |plan| plan.allocation_bytes());
+        if needed < self.capacity_bytes() { self.raw.reallocate(needed) } else { Ok(()) }
+    }
+}
+
+impl RawArena {
+    fn reallocate(&mut self, bytes: usize) -> Result<()> {
+        *self = match self.contents {
+            Some(_) => self.copy_to(&self.block.heap, bytes)?,
+            None => Self::with_capacity(&self.block.heap, bytes)?,
+        };
+        Ok(())
+    }
+
+    fn copy_to(&self, heap: &Arc<Heap>, least_bytes: usize) -> Result<Self> {
+        let (snapshot, Contents { plan, guards, .. }) = (self.snapshot()?, self.contents()?);
+        let mut copy = Self::with_capacity(heap, plan.allocation_bytes().max(least_bytes))?;
+        let shift: usize = copy.make_room(plan)?;
+        copy.store_relocated(snapshot.image(), shift)?;
+        copy.contents = Some(Contents { plan: plan.clone(), shift, guards: guards.clone() });
+        copy.trust();
+        copy.hint(Hint::PrefetchToDevice)?;
+        Ok(copy)
+    }
+
+    /// Writes the checked `image` at `shift`, with its pointers fixed up.
+    fn store_relocated(&mut self, image: &Image, shift: usize) -> Result<()> {
+        let (from, base) = (image.bytes(0, image.len()), self.block.address() + shift as u64);
+        let relocate_at = |to: *mut u8| -> Result<RootCopy> {
+            // SAFETY: both callers give memory of the image's length that is theirs alone, and the
+            // copy initialises it.
+            let bytes: &mut [u8] = unsafe {
+                copy_in_parallel(from, std::slice::from_raw_parts_mut(to.cast(), from.len()));
+                std::slice::from_raw_parts_mut(to, from.len())
+            };
+            pack::relocate(image, bytes, base)?;
+            Ok(RootCopy::of(&bytes[..image.extents[0].bytes]))
+        };
+        *lock(&self.root) = match self.block.host() {
+            Some(host) => {
+                self.block.host_use().and_then(|_use| relocate_at(host.wrapping_add(shift)))?
+            }
+            None => {
+                let buffer = HostBuffer::new(from.len())?;
+                let root: RootCopy = relocate_at(buffer.start())?;
+                // SAFETY: `relocate_at` initialised the buffer.
+                self.block.write(shift, unsafe {
+                    std::slice::from_raw_parts(buffer.start(), from.len())
+                })?;
+                root
+            }
+        };
+        Ok(())
+    }
+}

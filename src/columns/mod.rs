@@ -1,0 +1,127 @@
+//! Builds an arena from flat arrays: lengths, offsets and values.
+
+mod offsets;
+mod resolve;
+mod tree;
+
+use std::fmt;
+use std::marker::PhantomData;
+
+pub use offsets::Length;
+
+use crate::error::Result;
+use crate::layout::path::Path;
+use crate::layout::types::sequence::Sequence;
+use crate::layout::{DeviceLayout, schema_of};
+use crate::plan::{Blueprint, Source};
+use crate::schema::Step;
+use offsets::Offsets;
+use tree::Data;
+
+/// A `T` described one field path at a time, with no nested `Vec`s. Build an arena from it.
+///
+/// What is not given is zero: numbers are 0, options `None` and rows empty. A pool with lengths and
+/// no values is filled where it lives, so nothing is uploaded for it.
+///
+/// ```
+/// use cunest::{Arena, Columns, DeviceLayout, Host, path};
+///
+/// let zeroed = Columns::<Vec<Vec<i32>>>::new().lengths(path!([]), &[2, 0, 3]);
+/// assert_eq!(Arena::build(Host::new(), &zeroed)?.to_host()?, [vec![0, 0], vec![], vec![0, 0, 0]]);
+///
+/// #[derive(DeviceLayout, Debug, PartialEq)]
+/// struct A { id: u32, b: Vec<f32> }
+///
+/// let csr = Columns::<Vec<A>>::new()
+///     .field(path!(A.id), &[7, 8])
+///     .offsets(path!(A.b), &[0u32, 1, 3])
+///     .values(path!(A.b), &[0.5, 1.5, 2.5]);
+/// assert_eq!(Arena::build(Host::new(), &csr)?.to_host()?[1], A { id: 8, b: vec![1.5, 2.5] });
+/// # Ok::<(), cunest::Error>(())
+/// ```
+///
+/// Each array has one entry for each element of the pool that owns the field, in row order. A root
+/// `Vec` takes its length from them. Paths cannot lead through an `Option`, an enum, an array or a
+/// `Box`; give [`values`](Self::values) for the pool above instead.
+///
+/// Mistakes are reported by the build, as [`Error::Lengths`](crate::Error::Lengths) or
+/// [`Error::Path`](crate::Error::Path), before anything is allocated.
+#[must_use]
+pub struct Columns<'v, T> {
+    entries: Vec<Entry<'v>>,
+    root: PhantomData<fn(T) -> T>,
+}
+
+struct Entry<'v> {
+    steps: Vec<Step>,
+    given: Given<'v>,
+}
+
+enum Given<'v> {
+    Offsets(Offsets<'v>),
+    Values(Box<dyn Data + 'v>),
+    Field(Box<dyn Data + 'v>),
+    Capacity(usize),
+}
+
+impl<'v, T: DeviceLayout> Columns<'v, T> {
+    /// Nothing given yet.
+    pub fn new() -> Self {
+        Self { entries: Vec::new(), root: PhantomData }
+    }
+
+    /// The length of each row at `path`. What is given for their elements must add up exactly.
+    pub fn lengths<F: Sequence, L: Length>(self, path: Path<T::Element, F>, lengths: &[L]) -> Self {
+        self.with(path, Given::Offsets(Offsets::from_lengths(lengths)))
+    }
+
+    /// Where each row at `path` starts, and then where the last ends, as in CSR and Arrow. They need
+    /// not start at 0, and only the elements that they span are read.
+    pub fn offsets<F: Sequence, L: Length>(
+        self,
+        path: Path<T::Element, F>,
+        offsets: &'v [L],
+    ) -> Self {
+        self.with(path, Given::Offsets(Offsets::borrowed(offsets)))
+    }
+
+    /// The elements of all the rows at `path`, end to end. For a `String` they are its bytes.
+    pub fn values<F: Sequence>(self, path: Path<T::Element, F>, values: &'v [F::Item]) -> Self {
+        self.with(path, Given::Values(Box::new(values)))
+    }
+
+    /// One value for each element, of a field that holds no rows.
+    pub fn field<F: DeviceLayout>(self, path: Path<T::Element, F>, values: &'v [F]) -> Self {
+        self.with(path, Given::Field(Box::new(values)))
+    }
+
+    /// Makes the pool at `path` large enough for `elements` in all, for rows that kernels make.
+    pub fn capacity<F>(self, path: Path<T::Element, F>, elements: usize) -> Self {
+        self.with(path, Given::Capacity(elements))
+    }
+
+    fn with<F>(mut self, path: Path<T::Element, F>, given: Given<'v>) -> Self {
+        self.entries.push(Entry { steps: path.steps, given });
+        self
+    }
+}
+
+impl<T: DeviceLayout> Source for Columns<'_, T> {
+    type Root = T;
+
+    fn blueprint(&self, guard_bytes: usize) -> Result<Blueprint<'_>> {
+        resolve::blueprint(schema_of::<T>()?, &self.entries, guard_bytes)
+    }
+}
+
+impl<T: DeviceLayout> Default for Columns<'_, T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<T: DeviceLayout> fmt::Debug for Columns<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Columns<{}>({} given)", T::layout_name(), self.entries.len())
+    }
+}

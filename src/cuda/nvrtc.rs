@@ -1,0 +1,133 @@
+//! Calls NVRTC. cudarc's safe wrapper takes no in-memory header and gives no cubin.
+
+use std::ffi::{CStr, CString, c_char};
+
+use cudarc::nvrtc::sys::{self, nvrtcProgram, nvrtcResult};
+
+use crate::error::{Error, Result};
+
+/// The name under which a source can include its header.
+pub(super) const HEADER_NAME: &CStr = c"cunest.cuh";
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Output {
+    Ptx,
+    Cubin,
+}
+
+/// Without this, a missing library is a panic inside cudarc.
+fn require_library() -> Result<()> {
+    /// cudarc has no such function when the library is linked, and so is there.
+    #[allow(dead_code, reason = "the glob import below hides it when cudarc has the function")]
+    unsafe fn is_culib_present() -> bool {
+        true
+    }
+    static PRESENT: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| {
+        #[allow(unused_imports, clippy::wildcard_imports)]
+        use cudarc::nvrtc::sys::*;
+        // SAFETY: it loads NVIDIA's library, as any later call would.
+        unsafe { is_culib_present() }
+    });
+    match *PRESENT {
+        true => Ok(()),
+        false => Err(Error::unsupported(
+            "NVRTC was not found; install it, and put its folder on the library path",
+        )),
+    }
+}
+
+fn outcome(call: &'static str, code: nvrtcResult) -> Result<()> {
+    match code {
+        nvrtcResult::NVRTC_SUCCESS => Ok(()),
+        _ => Err(Error::Driver { call, code: code as u32, name: format!("{code:?}") }),
+    }
+}
+
+/// The compute capabilities that this NVRTC knows, such as 90.
+pub(super) fn architectures() -> Result<Vec<i32>> {
+    require_library()?;
+    let mut count: i32 = 0;
+    // SAFETY: `count` is writable.
+    outcome("nvrtcGetNumSupportedArchs", unsafe { sys::nvrtcGetNumSupportedArchs(&mut count) })?;
+    let mut known: Vec<i32> = vec![0; count as usize];
+    // SAFETY: there is room for `count`.
+    outcome("nvrtcGetSupportedArchs", unsafe { sys::nvrtcGetSupportedArchs(known.as_mut_ptr()) })?;
+    Ok(known)
+}
+
+struct Compilation(nvrtcProgram);
+
+type Size = unsafe fn(nvrtcProgram, *mut usize) -> nvrtcResult;
+type Fetch = unsafe fn(nvrtcProgram, *mut c_char) -> nvrtcResult;
+
+impl Compilation {
+    /// `size` and `fetch` are a pair of NVRTC's functions for one product.
+    fn product(&self, call: &'static str, size: Size, fetch: Fetch) -> Result<Vec<u8>> {
+        let mut len: usize = 0;
+        // SAFETY: the program is alive, and `len` is writable.
+        outcome(call, unsafe { size(self.0, &mut len) })?;
+        let mut bytes: Vec<u8> = vec![0; len];
+        // SAFETY: there is room for `len`.
+        outcome(call, unsafe { fetch(self.0, bytes.as_mut_ptr().cast()) })?;
+        Ok(bytes)
+    }
+}
+
+impl Drop for Compilation {
+    fn drop(&mut self) {
+        // SAFETY: the program is ours, and is not used again.
+        unsafe { sys::nvrtcDestroyProgram(&mut self.0) };
+    }
+}
+
+fn c_string(text: &str) -> Result<CString> {
+    CString::new(text).map_err(|_| Error::Compile {
+        log: "the source, its name or an option holds a NUL byte".to_owned(),
+    })
+}
+
+pub(super) fn compile(
+    name: &str,
+    source: &str,
+    header: &str,
+    options: &[String],
+    output: Output,
+) -> Result<Vec<u8>> {
+    require_library()?;
+    let (name, source, header) = (c_string(name)?, c_string(source)?, c_string(header)?);
+    let options: Vec<CString> =
+        options.iter().map(|option| c_string(option)).collect::<Result<_>>()?;
+    let pointers: Vec<*const c_char> = options.iter().map(|option| option.as_ptr()).collect();
+
+    let mut program: nvrtcProgram = std::ptr::null_mut();
+    // SAFETY: every string is terminated, and there is one header with one name.
+    outcome("nvrtcCreateProgram", unsafe {
+        sys::nvrtcCreateProgram(
+            &mut program,
+            source.as_ptr(),
+            name.as_ptr(),
+            1,
+            &header.as_ptr(),
+            &HEADER_NAME.as_ptr(),
+        )
+    })?;
+    let compilation = Compilation(program);
+    // SAFETY: the program is alive, and the count is that of the options.
+    let code: nvrtcResult =
+        unsafe { sys::nvrtcCompileProgram(program, pointers.len() as i32, pointers.as_ptr()) };
+    if code != nvrtcResult::NVRTC_SUCCESS {
+        let log: Vec<u8> = compilation.product(
+            "nvrtcGetProgramLog",
+            sys::nvrtcGetProgramLogSize,
+            sys::nvrtcGetProgramLog,
+        )?;
+        let log: String = String::from_utf8_lossy(&log).trim_end_matches(['\0', '\n']).to_owned();
+        return Err(Error::Compile { log: if log.is_empty() { format!("{code:?}") } else { log } });
+    }
+    match output {
+        Output::Ptx => compilation.product("nvrtcGetPTX", sys::nvrtcGetPTXSize, sys::nvrtcGetPTX),
+        Output::Cubin => {
+            compilation.product("nvrtcGetCUBIN", sys::nvrtcGetCUBINSize, sys::nvrtcGetCUBIN)
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! The crate's one error type.
+
+use std::fmt;
+
+/// `Result` with [`Error`] as its default error.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Everything that can go wrong in cunest. A `path` is a field path such as `Event.tracks.hits`.
+#[derive(Debug)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's text covers its fields")]
+pub enum Error {
+    /// `count` items of `item_bytes` each take the size past what an address can hold.
+    #[non_exhaustive]
+    Overflow { path: String, count: u128, item_bytes: usize },
+    /// An alignment is not a power of two, or is above `limit`.
+    #[non_exhaustive]
+    Alignment { path: String, align: usize, limit: usize },
+    /// A row's length does not fit in its descriptor or length field.
+    #[non_exhaustive]
+    RowTooLong { path: String, len: usize, limit: usize },
+    /// The arena ends at an address that a compact descriptor cannot hold.
+    #[non_exhaustive]
+    AddressTooHigh { path: String, address: u64 },
+    /// Rows are nested more than `limit` deep.
+    #[non_exhaustive]
+    TooDeep { path: String, limit: usize },
+    /// A type has more than `limit` field paths.
+    #[non_exhaustive]
+    TooManyPools { root: String, limit: usize },
+    /// An adapter gave the writing pass another shape than it gave the measuring pass.
+    #[non_exhaustive]
+    Changed { path: String },
+    /// Lengths, offsets or values do not add up.
+    #[non_exhaustive]
+    Lengths { path: String, reason: String },
+    /// A field path does not lead to what the call needs.
+    #[non_exhaustive]
+    Path { path: String, reason: String },
+    /// An allocation of `requested` bytes failed, with `free` bytes free on the card (where that
+    /// applies) and `held` bytes held by this memory handle.
+    #[non_exhaustive]
+    OutOfMemory { memory: &'static str, requested: usize, free: Option<usize>, held: usize },
+    /// `requested` bytes beside the `live` ones would pass the handle's `budget`.
+    #[non_exhaustive]
+    OverBudget { requested: usize, live: usize, budget: usize },
+    /// A kernel or a file left bytes that are no valid value. `index` counts the elements of the
+    /// pool that holds them, in row order.
+    #[non_exhaustive]
+    Invalid { path: String, index: usize, reason: String },
+    /// The guard bytes after row number `row`, of length `len`, were overwritten.
+    #[non_exhaustive]
+    Overrun { path: String, row: usize, len: usize },
+    /// A kernel needed room for `needed` elements where there was room for `capacity`.
+    #[non_exhaustive]
+    Capacity { path: String, needed: usize, capacity: usize },
+    /// An [`Adapter`](crate::Adapter) refused a value on the way back.
+    #[non_exhaustive]
+    Adapter { adapter: &'static str, source: Box<dyn std::error::Error + Send + Sync> },
+    /// The arena holds no value: none was built yet, or a write failed part-way.
+    Empty,
+    /// The host and the GPU both want managed memory that only one of them can have.
+    #[non_exhaustive]
+    Busy { reason: &'static str },
+    /// The root cannot be passed to a kernel by value.
+    #[non_exhaustive]
+    RootByValue { reason: String },
+    /// This memory, stream, driver or type cannot do what was asked.
+    #[non_exhaustive]
+    Unsupported { reason: String },
+    /// Two Rust items would get the same C++ name.
+    #[non_exhaustive]
+    NameClash { name: String, first: String, second: String },
+    /// NVRTC refused a kernel source.
+    #[non_exhaustive]
+    Compile { log: String },
+    /// A module was not built against this header's `root` type.
+    #[non_exhaustive]
+    StaleModule { root: String, reason: String },
+    /// A driver call returned the `CUresult` `code`, whose name is `name`.
+    #[non_exhaustive]
+    Driver { call: &'static str, code: u32, name: String },
+}
+
+impl Error {
+    pub(crate) fn unsupported(reason: impl Into<String>) -> Self {
+        Self::Unsupported { reason: reason.into() }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Overflow { path, count, item_bytes } => {
+                write!(f, "`{path}`: the size overflows with {count} items of {item_bytes} bytes")
+            }
+            Self::Alignment { path, align, limit } => {
+                write!(f, "`{path}`: alignment {align} is not a power of two from 1 to {limit}")
+            }
+            Self::RowTooLong { path, len, limit } => {
+                write!(
+                    f,
+                    "`{path}`: a row has length {len}, but its descriptor holds at most {limit}"
+                )
+            }
+            Self::AddressTooHigh { path, address } => {
+                write!(
+                    f,
+                    "`{path}`: address {address:#x} does not fit in a compact descriptor's 48 bits"
+                )
+            }
+            Self::TooDeep { path, limit } => {
+                write!(f, "`{path}`: nested deeper than the limit of {limit} levels")
+            }
+            Self::TooManyPools { root, limit } => {
+                write!(f, "`{root}` needs more than the limit of {limit} pools")
+            }
+            Self::Changed { path } => {
+                write!(f, "`{path}`: the value changed between measuring and writing")
+            }
+            Self::Lengths { path, reason } | Self::Path { path, reason } => {
+                write!(f, "`{path}`: {reason}")
+            }
+            Self::OutOfMemory { memory, requested, free, held } => {
+                write!(f, "out of {memory} memory: asked for {requested} bytes")?;
+                if let Some(free) = free {
+                    write!(f, ", the card has {free} free")?;
+                }
+                write!(f, ", and this handle holds {held}")
+            }
+            Self::OverBudget { requested, live, budget } => write!(
+                f,
+                "over budget: asked for {requested} bytes with {live} live, and the budget is {budget}"
+            ),
+            Self::Invalid { path, index, reason } => {
+                write!(f, "`{path}` at index {index} is invalid: {reason}")
+            }
+            Self::Overrun { path, row, len } => write!(
+                f,
+                "`{path}`: a kernel wrote past the end of row {row}, of length {len}, or before the start of the next"
+            ),
+            Self::Capacity { path, needed, capacity } => {
+                write!(
+                    f,
+                    "`{path}`: needed room for {needed} elements, but the capacity is {capacity}"
+                )
+            }
+            Self::Adapter { adapter, source } => {
+                write!(f, "adapter `{adapter}` refused a value: {source}")
+            }
+            Self::Empty => f.write_str(
+                "the arena holds no value, since none was built or a write failed; rebuild it",
+            ),
+            Self::Busy { reason } => {
+                write!(f, "this card has no concurrent managed access, and {reason}")
+            }
+            Self::RootByValue { reason } => {
+                write!(f, "the root cannot go by value: {reason}; pass `ptr_on` or `ptr_on_mut`")
+            }
+            Self::Unsupported { reason } => f.write_str(reason),
+            Self::NameClash { name, first, second } => write!(
+                f,
+                "`{first}` and `{second}` would both be `{name}` in C++; give one #[layout(rename = \"..\")]"
+            ),
+            Self::Compile { log } => write!(f, "the kernel source did not compile:\n{log}"),
+            Self::StaleModule { root, reason } => {
+                write!(f, "the module was not built for `{root}`: {reason}")
+            }
+            Self::Driver { call, code, name } => write!(f, "{call} failed with {name} ({code})"),
+        }
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        match self {
+            Self::Adapter { source, .. } => Some(source.as_ref()),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,199 @@
+//! An arena's bytes where the host can read them, and places within those bytes.
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use bytemuck::Pod;
+
+use crate::schema::{COMPACT_ADDRESS_BITS, Composition, Form, LENGTH_ENTRY_BYTES, Place, Schema};
+
+/// Where a pool lies in its arena.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Extent {
+    pub offset: usize,
+    /// Its rows with their padding, and any spare room after them.
+    pub bytes: usize,
+    /// The part of `bytes` that is not spare.
+    pub written: usize,
+    /// The elements in that part when it was written.
+    pub count: usize,
+}
+
+impl Extent {
+    pub fn range(self) -> Range<usize> {
+        self.offset..self.offset + self.bytes
+    }
+}
+
+/// An arena's bytes on the host. Every access is checked against their length.
+#[derive(Debug)]
+pub(crate) struct Image {
+    /// Valid for `len` initialised bytes for as long as the image lives.
+    start: *mut u8,
+    len: usize,
+    /// The address that the descriptors give to the first byte.
+    pub base: u64,
+    pub schema: &'static Schema,
+    pub extents: Arc<[Extent]>,
+    /// For each pool, how many elements are worth a thread of their own when reading.
+    pub(super) grains: OnceLock<Vec<usize>>,
+}
+
+// SAFETY: an image is a shared slice of bytes, but for `At::place_mut`, whose callers vouch that
+// what they change is theirs alone.
+unsafe impl Send for Image {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Image {}
+
+impl Image {
+    /// # Safety
+    /// `start` is valid for `len` initialised bytes while the image lives, and nothing changes a
+    /// byte while the image, or a reference from it, reads that byte.
+    pub unsafe fn new(
+        start: *mut u8,
+        len: usize,
+        base: u64,
+        schema: &'static Schema,
+        extents: Arc<[Extent]>,
+    ) -> Self {
+        Self { start, len, base, schema, extents, grains: OnceLock::new() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn root(&self) -> At<'_> {
+        At { image: self, offset: 0, site: self.schema.pools[0].first_site }
+    }
+
+    #[inline(always)]
+    fn pointer(&self, offset: usize, bytes: usize) -> *mut u8 {
+        assert!(
+            offset <= self.len && bytes <= self.len - offset,
+            "the arena changed after it was checked"
+        );
+        self.start.wrapping_add(offset)
+    }
+
+    #[inline(always)]
+    pub fn bytes(&self, offset: usize, bytes: usize) -> &[u8] {
+        // SAFETY: `pointer` checked the range, and `new`'s caller vouches for its bytes.
+        unsafe { std::slice::from_raw_parts(self.pointer(offset, bytes), bytes) }
+    }
+
+    #[inline(always)]
+    pub fn get<P: Pod>(&self, offset: usize) -> P {
+        bytemuck::pod_read_unaligned(self.bytes(offset, size_of::<P>()))
+    }
+
+    /// The address and the length in a descriptor for `pool`, neither yet checked. There is no
+    /// length if a length field is negative or a bare pointer is not the start of a row.
+    #[inline(always)]
+    pub fn descriptor(&self, offset: usize, pool: usize, form: Form) -> (u64, Option<usize>) {
+        let word: u64 = self.get(offset);
+        match form {
+            Form::Slice => (word, Some(self.get(offset + 8))),
+            Form::Compact => (
+                word & ((1 << COMPACT_ADDRESS_BITS) - 1),
+                Some((word >> COMPACT_ADDRESS_BITS) as usize),
+            ),
+            Form::Boxed => (word, Some(1)),
+            Form::Bare => (word, self.bare_len(pool, word)),
+            Form::Counted { length, distance } => {
+                let len: i128 =
+                    length.decode(self.bytes(offset.wrapping_add_signed(distance), length.size()));
+                (word, len.try_into().ok())
+            }
+        }
+    }
+
+    fn bare_len(&self, pool: usize, address: u64) -> Option<usize> {
+        if address == 0 {
+            return Some(0);
+        }
+        let start: u64 = address.wrapping_sub(self.base + self.extents[pool].offset as u64);
+        let Extent { offset, bytes, .. } = self.extents[pool + 1];
+        let (entries, _) = self.bytes(offset, bytes).as_chunks::<LENGTH_ENTRY_BYTES>();
+        let entry = |bytes: &[u8; LENGTH_ENTRY_BYTES]| -> [u64; 2] { bytemuck::cast(*bytes) };
+        let found: usize = entries.binary_search_by_key(&start, |bytes| entry(bytes)[0]).ok()?;
+        Some(entry(&entries[found])[1] as usize)
+    }
+}
+
+/// Where a checked value lies, and the first pool that its descriptors lead to.
+#[derive(Clone, Copy, Debug)]
+pub struct At<'a> {
+    pub(crate) image: &'a Image,
+    pub(crate) offset: usize,
+    site: usize,
+}
+
+impl<'a> At<'a> {
+    /// The place of one of the value's fields.
+    #[inline(always)]
+    pub fn field(self, place: Place) -> Self {
+        Self { offset: self.offset + place.offset, site: self.site + place.site, ..self }
+    }
+
+    #[inline(always)]
+    pub(crate) fn after(self, bytes: usize) -> Self {
+        Self { offset: self.offset + bytes, ..self }
+    }
+
+    #[inline(always)]
+    pub(crate) fn get<P: Pod>(self) -> P {
+        self.image.get(self.offset)
+    }
+
+    /// Which variant of the enum lies here.
+    #[inline(always)]
+    pub fn variant(self, composition: &Composition) -> usize {
+        let tag: i128 =
+            composition.tag.map_or(0, |tag| tag.decode(self.image.bytes(self.offset, tag.size())));
+        if composition.tags.get(tag as usize) == Some(&tag) {
+            return tag as usize;
+        }
+        (composition.tags.iter().position(|&known| known == tag))
+            .expect("the arena changed after it was checked")
+    }
+
+    /// The row whose descriptor lies here.
+    #[inline(always)]
+    pub(crate) fn row(self, form: Form) -> Row<'a> {
+        let (address, len) = self.image.descriptor(self.offset, self.site, form);
+        let len: usize = len.unwrap_or(0);
+        let offset: usize =
+            if len == 0 { 0 } else { address.wrapping_sub(self.image.base) as usize };
+        let site: usize = self.image.schema.pools[self.site].first_site;
+        Row { first: At { image: self.image, offset, site }, len, pool: self.site }
+    }
+
+    /// `len` values of `P` from here on: in bounds and aligned, but not known to be valid.
+    #[inline]
+    pub(crate) fn pointer<P>(self, len: usize) -> *mut [P] {
+        let bytes: usize = len.saturating_mul(size_of::<P>());
+        let first: *mut P = match bytes {
+            0 => std::ptr::dangling_mut(),
+            _ => self.image.pointer(self.offset, bytes).cast(),
+        };
+        assert!(first.is_aligned(), "the arena's host address is less aligned than this type");
+        std::ptr::slice_from_raw_parts_mut(first, len)
+    }
+
+    /// # Safety
+    /// A valid `P` lies here, the image is writable, and nothing else refers to it for `'a`.
+    #[inline]
+    pub(crate) unsafe fn place_mut<P>(self) -> &'a mut P {
+        // SAFETY: `pointer` checked bounds and alignment; the rest is the caller's promise.
+        unsafe { &mut *self.pointer::<P>(1).cast::<P>() }
+    }
+}
+
+/// The elements of a checked row.
+#[derive(Clone, Copy, Debug)]
+pub struct Row<'a> {
+    pub(crate) first: At<'a>,
+    pub(crate) len: usize,
+    pub(crate) pool: usize,
+}

@@ -1,0 +1,163 @@
+//! Turns checked rows back into `Vec`s, in parallel where they are large.
+
+use std::mem::MaybeUninit;
+
+use rayon::prelude::*;
+
+use super::copy::copy_row;
+use super::{At, Fallible, Image, Row};
+use crate::layout::DeviceLayout;
+
+/// About this much of the arena is worth a task of its own.
+const GRAIN_BYTES: usize = 256 << 10;
+
+impl Image {
+    /// How many elements of `pool` come, with all that they hold, to about [`GRAIN_BYTES`].
+    #[inline]
+    fn grain(&self, pool: usize) -> usize {
+        if self.len() < 2 * GRAIN_BYTES {
+            return usize::MAX;
+        }
+        self.grains.get_or_init(|| self.all_grains())[pool]
+    }
+
+    fn all_grains(&self) -> Vec<usize> {
+        let pools = &self.schema.pools;
+        let mut with_descendants: Vec<usize> =
+            self.extents.iter().map(|extent| extent.bytes).collect();
+        for pool in (1..pools.len()).rev() {
+            with_descendants[pools[pool].owner] += with_descendants[pool];
+        }
+        (0..pools.len())
+            .map(|pool| {
+                let count: usize = (self.extents[pool].bytes / pools[pool].stride).max(1);
+                GRAIN_BYTES.div_ceil((with_descendants[pool] / count).max(1))
+            })
+            .collect()
+    }
+}
+
+impl<'a> Row<'a> {
+    #[inline]
+    pub(crate) fn element<T: DeviceLayout>(self, index: usize) -> At<'a> {
+        self.first.after(index * T::SHAPE.stride())
+    }
+
+    #[inline]
+    pub(crate) fn read<T: DeviceLayout>(self) -> Fallible<Vec<T>> {
+        let mut elements: Vec<T> = Vec::with_capacity(self.len);
+        self.read_into(&mut elements)?;
+        Ok(elements)
+    }
+
+    /// Makes `elements` equal to the row, reusing it and the rows of the elements that it has.
+    #[inline]
+    pub(crate) fn read_into<T: DeviceLayout>(self, elements: &mut Vec<T>) -> Fallible<()> {
+        if T::SHAPE.plain && T::SHAPE.size > 0 {
+            self.copy_into(elements);
+            return Ok(());
+        }
+        elements.truncate(self.len);
+        let (grain, schema) = (self.first.image.grain(self.pool), self.first.image.schema);
+        if self.len > grain {
+            return schema.descend_in_parallel(|| self.read_in_parallel(elements, grain));
+        }
+        schema.descend(|| {
+            self.reread(0, elements)?;
+            elements.reserve(self.len - elements.len());
+            for index in elements.len()..self.len {
+                elements.push(T::layout_read(self.element::<T>(index))?);
+            }
+            Ok(())
+        })
+    }
+
+    fn reread<T: DeviceLayout>(self, start: usize, elements: &mut [T]) -> Fallible<()> {
+        (elements.iter_mut().zip(start..))
+            .try_for_each(|(element, index)| element.layout_read_into(self.element::<T>(index)))
+    }
+
+    #[inline]
+    fn copy_into<T: DeviceLayout>(self, elements: &mut Vec<T>) {
+        let from: &[u8] =
+            self.first.image.bytes(self.first.offset, self.len.saturating_mul(size_of::<T>()));
+        elements.clear();
+        elements.reserve(self.len);
+        // SAFETY: the vector has room for `from.len()` bytes, and any bytes are valid for a plain
+        // type, whose stride is its size.
+        unsafe {
+            let to: *mut u8 = elements.as_mut_ptr().cast();
+            if from.len() < 8 * GRAIN_BYTES {
+                copy_row(from.as_ptr(), to, from.len(), false);
+            } else {
+                let to: &mut [MaybeUninit<u8>] =
+                    std::slice::from_raw_parts_mut(to.cast(), from.len());
+                self.first.image.schema.descend_in_parallel(|| copy_in_parallel(from, to));
+            }
+            elements.set_len(self.len);
+        }
+    }
+
+    #[inline(never)]
+    fn read_in_parallel<T: DeviceLayout>(
+        self,
+        elements: &mut Vec<T>,
+        grain: usize,
+    ) -> Fallible<()> {
+        let schema = self.first.image.schema;
+        (elements.par_chunks_mut(grain).enumerate())
+            .try_for_each(|(chunk, part)| schema.descend(|| self.reread(chunk * grain, part)))?;
+
+        let old_len: usize = elements.len();
+        elements.reserve(self.len - old_len);
+        let parts: Vec<Filled<'_, T>> =
+            (elements.spare_capacity_mut()[..self.len - old_len].par_chunks_mut(grain).enumerate())
+                .map(|(chunk, slots)| schema.descend(|| self.fill(old_len + chunk * grain, slots)))
+                .collect::<Fallible<_>>()?;
+        parts.into_iter().for_each(std::mem::forget);
+        // SAFETY: every part was filled, and has given up its elements.
+        unsafe { elements.set_len(self.len) };
+        Ok(())
+    }
+
+    fn fill<T: DeviceLayout>(
+        self,
+        start: usize,
+        slots: &mut [MaybeUninit<T>],
+    ) -> Fallible<Filled<'_, T>> {
+        let mut part = Filled { slots, len: 0 };
+        while part.len < part.slots.len() {
+            part.slots[part.len].write(T::layout_read(self.element::<T>(start + part.len))?);
+            part.len += 1;
+        }
+        Ok(part)
+    }
+}
+
+/// Owns the first `len` of `slots`, so that an error or a panic elsewhere leaks none of them.
+struct Filled<'s, T> {
+    slots: &'s mut [MaybeUninit<T>],
+    len: usize,
+}
+
+impl<T> Drop for Filled<'_, T> {
+    fn drop(&mut self) {
+        for slot in &mut self.slots[..self.len] {
+            // SAFETY: `len` counts the slots that were written.
+            unsafe { slot.assume_init_drop() };
+        }
+    }
+}
+
+/// Copies `from` to `to`, of the same length, on every thread if it is long.
+pub(crate) fn copy_in_parallel(from: &[u8], to: &mut [MaybeUninit<u8>]) {
+    assert_eq!(from.len(), to.len());
+    let copy = |(to, from): (&mut [MaybeUninit<u8>], &[u8])| {
+        // SAFETY: the two are as long as each other, and one is borrowed exclusively.
+        unsafe { std::ptr::copy_nonoverlapping(from.as_ptr(), to.as_mut_ptr().cast(), from.len()) }
+    };
+    if from.len() < 2 * GRAIN_BYTES {
+        return copy((to, from));
+    }
+    to.par_chunks_mut(GRAIN_BYTES).zip(from.par_chunks(GRAIN_BYTES)).for_each(copy);
+}

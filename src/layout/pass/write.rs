@@ -1,0 +1,369 @@
+//! Writes elements and their rows into the room that a plan gave them, and never past it.
+
+use std::ptr;
+
+use bytemuck::NoUninit;
+
+use super::copy::copy_row;
+use super::{GUARD_BYTE, Padding, Reach};
+use crate::error::Error;
+use crate::layout::DeviceLayout;
+use crate::schema::{
+    COMPACT_ADDRESS_BITS, Composition, Form, LENGTH_ENTRY_BYTES, MAX_DEPTH, Place, Schema,
+};
+
+const PREFETCH_DISTANCE: usize = 16;
+
+/// Where a value is to be written, and the first pool that its descriptors lead to.
+#[derive(Clone, Copy, Debug)]
+pub struct Spot {
+    pub(crate) to: *mut u8,
+    pub(crate) site: usize,
+}
+
+impl Spot {
+    /// The spot of one of the value's fields.
+    #[inline(always)]
+    pub fn field(self, place: Place) -> Self {
+        Self { to: self.to.wrapping_add(place.offset), site: self.site + place.site }
+    }
+
+    /// The spot `bytes` further on, for the next element.
+    #[inline(always)]
+    pub(crate) fn after(self, bytes: usize) -> Self {
+        Self { to: self.to.wrapping_add(bytes), ..self }
+    }
+
+    /// # Safety
+    /// The spot is writable for `size_of::<P>()` bytes. It need not be aligned.
+    #[inline(always)]
+    pub(crate) unsafe fn put<P: NoUninit>(self, value: P) {
+        // SAFETY: the caller's promise.
+        unsafe { self.to.cast::<P>().write_unaligned(value) }
+    }
+
+    /// Writes the tag of an enum's variant.
+    ///
+    /// # Safety
+    /// The spot is writable for that enum.
+    #[inline(always)]
+    pub unsafe fn put_tag(self, composition: &Composition, variant: usize) {
+        let bytes: usize = composition.tag.map_or(0, |tag| tag.size());
+        // SAFETY: the tag is the enum's first `bytes` bytes, and at most 16.
+        unsafe {
+            ptr::copy_nonoverlapping(
+                composition.tags[variant].to_le_bytes().as_ptr(),
+                self.to,
+                bytes,
+            )
+        }
+    }
+
+    /// # Safety
+    /// The spot is writable for a descriptor of this form, with its length field if it has one.
+    #[inline(always)]
+    pub(crate) unsafe fn put_descriptor(self, form: Form, address: u64, len: usize) {
+        let len: u64 = len as u64;
+        // SAFETY: each arm writes only its form's bytes.
+        unsafe {
+            match form {
+                Form::Slice => self.put([address, len]),
+                Form::Compact => self.put(address | len << COMPACT_ADDRESS_BITS),
+                Form::Boxed => self.put(address),
+                Form::Bare => self.put(if len == 0 { 0 } else { address }),
+                Form::Counted { length, distance } => {
+                    self.put(address);
+                    ptr::copy_nonoverlapping(
+                        len.to_le_bytes().as_ptr(),
+                        self.to.offset(distance),
+                        length.size(),
+                    );
+                }
+            }
+        }
+    }
+}
+
+/// The room left in one pool: offsets `next..end`, of which offset `n` lies at `origin + n`.
+#[derive(Clone, Copy, Debug)]
+struct Window {
+    next: usize,
+    end: usize,
+    origin: *mut u8,
+    /// The device address of the pool's start.
+    address: u64,
+    padding: Padding,
+    first_site: usize,
+    blank: bool,
+}
+
+/// A row that the plan placed and that other jobs write.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct PlacedRow {
+    pub pool: usize,
+    pub start: usize,
+    pub len: usize,
+}
+
+/// The state of the writing pass.
+#[derive(Debug)]
+pub struct Writer<'p> {
+    schema: &'static Schema,
+    windows: Vec<Window>,
+    /// While writing an element that was split: the rows that it is yet to describe.
+    placed: Option<&'p [PlacedRow]>,
+    depth: usize,
+    pad_byte: u8,
+    streaming: bool,
+    /// The first pool where writing disagreed with measuring.
+    disagreement: Option<usize>,
+}
+
+impl<'p> Writer<'p> {
+    /// A writer with no room yet, for pools that start at `addresses`.
+    pub(crate) fn new(
+        schema: &'static Schema,
+        addresses: impl Iterator<Item = u64>,
+        guard_bytes: usize,
+        streaming: bool,
+    ) -> Self {
+        let windows: Vec<Window> = (schema.pools.iter().zip(addresses))
+            .map(|(pool, address)| Window {
+                next: 0,
+                end: 0,
+                origin: ptr::null_mut(),
+                address,
+                padding: Padding::of(pool, guard_bytes),
+                first_site: pool.first_site,
+                blank: false,
+            })
+            .collect();
+        let pad_byte: u8 = if guard_bytes > 0 { GUARD_BYTE } else { 0 };
+        Self { schema, windows, placed: None, depth: 0, pad_byte, streaming, disagreement: None }
+    }
+
+    /// Notes that `pool` is taken up to `offset`, which is where its next empty row points.
+    pub(crate) fn skip_to(&mut self, pool: usize, offset: usize) {
+        let window: &mut Window = &mut self.windows[pool];
+        window.next = window.next.max(offset);
+        window.end = window.next;
+    }
+
+    /// Gives the writer `bytes` of `pool` from `start` on, which lie at `to`.
+    ///
+    /// # Safety
+    /// `to` is writable for `bytes`, by this writer alone, until [`Self::finish`]. For a blank pool
+    /// it is null, and the rows there are only described.
+    pub(crate) unsafe fn open(&mut self, pool: usize, start: usize, bytes: usize, to: *mut u8) {
+        let window: &mut Window = &mut self.windows[pool];
+        (window.next, window.end, window.origin) = (start, start + bytes, to.wrapping_sub(start));
+        window.blank = to.is_null();
+    }
+
+    pub(crate) fn begin(&mut self, depth: usize, placed: Option<&'p [PlacedRow]>) {
+        (self.depth, self.placed) = (depth, placed);
+    }
+
+    /// Checks that the room given in `pools` was filled exactly, so that no byte is left undefined.
+    pub(crate) fn finish(&mut self, mut pools: impl Iterator<Item = usize>) -> Result<(), Error> {
+        let undescribed: Option<usize> =
+            self.placed.and_then(|rows| rows.first()).map(|row| row.pool);
+        let unfilled: Option<usize> =
+            pools.find(|&pool| self.windows[pool].next != self.windows[pool].end);
+        match self.disagreement.or(undescribed).or(unfilled) {
+            None => Ok(()),
+            Some(pool) => Err(Error::Changed { path: self.schema.pools[pool].path.clone() }),
+        }
+    }
+
+    /// # Safety
+    /// As for [`Spot::put_descriptor`].
+    #[inline(always)]
+    pub(crate) unsafe fn row<T: DeviceLayout>(&mut self, row: &[T], spot: Spot, form: Form) {
+        // SAFETY: the caller's promise.
+        let Some(first) = (unsafe { self.describe(spot, form, row.len(), T::SHAPE.stride()) })
+        else {
+            return;
+        };
+        if T::SHAPE.sites == 0 {
+            // SAFETY: `describe` set aside room for the row's strides.
+            unsafe { self.elements(row, first) }
+        } else if !row.is_empty() {
+            // SAFETY: as above.
+            self.inside(spot.site, |writer| unsafe { writer.elements(row, first) });
+        }
+    }
+
+    /// Writes a row's descriptor and padding, and gives the spot of its `len` elements of `stride`
+    /// bytes, unless they are not to be written here.
+    ///
+    /// # Safety
+    /// As for [`Spot::put_descriptor`].
+    #[inline(always)]
+    pub(crate) unsafe fn describe(
+        &mut self,
+        spot: Spot,
+        form: Form,
+        len: usize,
+        stride: usize,
+    ) -> Option<Spot> {
+        let pool: usize = spot.site;
+        if self.placed.is_some() {
+            // SAFETY: the caller's promise.
+            unsafe { self.describe_placed(spot, form, len) };
+            return None;
+        }
+        let bytes: usize = len.saturating_mul(stride);
+        let Window { next: start, address, padding, first_site, .. } = self.windows[pool];
+        let padded: usize = padding.apply(bytes);
+        if len > form.max_len() {
+            self.disagree(pool);
+            return None;
+        }
+        let to: *mut u8 = self.take(pool, padded)?;
+        if matches!(form, Form::Bare) && len > 0 {
+            let entry: *mut u8 = self.take(pool + 1, LENGTH_ENTRY_BYTES)?;
+            // SAFETY: `take` set aside room for the entry.
+            unsafe { entry.cast::<[usize; 2]>().write_unaligned([start, len]) };
+        }
+        // SAFETY: the caller vouches for the spot. `padded` bytes fit in a window, so nothing
+        // saturated and they are at least `bytes`.
+        unsafe {
+            spot.put_descriptor(form, address + start as u64, len);
+            if padded != bytes && !self.windows[pool].blank {
+                to.add(bytes).write_bytes(self.pad_byte, padded - bytes);
+            }
+        }
+        Some(Spot { to, site: first_site })
+    }
+
+    /// Like [`Self::describe`] for the rows between neighbouring `offsets`, which rise, in a pool with
+    /// no padding or side pool. Their descriptors are `step` bytes apart.
+    ///
+    /// # Safety
+    /// As for [`Spot::put_descriptor`], for each row.
+    #[inline]
+    pub(crate) unsafe fn describe_adjacent<O: Copy + Into<u64>>(
+        &mut self,
+        (spot, step): (Spot, usize),
+        form: Form,
+        offsets: &[O],
+        stride: usize,
+    ) -> Option<Spot> {
+        let (first, last): (u64, u64) = ((*offsets.first()?).into(), (*offsets.last()?).into());
+        let Window { next, address, first_site, .. } = self.windows[spot.site];
+        let to: *mut u8 = self.take(spot.site, ((last - first) as usize).saturating_mul(stride))?;
+        let describe_all = |form: Form| {
+            for (index, pair) in offsets.windows(2).enumerate() {
+                let (start, end): (u64, u64) = (pair[0].into(), pair[1].into());
+                let row: u64 = address + next as u64 + (start - first) * stride as u64;
+                // SAFETY: the caller's promise.
+                unsafe {
+                    spot.after(index * step).put_descriptor(form, row, (end - start) as usize)
+                };
+            }
+        };
+        // A constant form takes the `match` out of the loop.
+        if form == Form::Slice {
+            describe_all(Form::Slice)
+        } else {
+            describe_all(form)
+        }
+        Some(Spot { to, site: first_site })
+    }
+
+    pub(crate) fn is_placing(&self) -> bool {
+        self.placed.is_some()
+    }
+
+    pub(crate) fn pad_byte(&self) -> u8 {
+        self.pad_byte
+    }
+
+    /// Sets aside `bytes` of `pool`, all of which the caller must write.
+    #[inline(always)]
+    pub(crate) fn take(&mut self, pool: usize, bytes: usize) -> Option<*mut u8> {
+        let window: &mut Window = &mut self.windows[pool];
+        let start: usize = window.next;
+        if bytes > window.end - start {
+            self.disagree(pool);
+            return None;
+        }
+        window.next = start + bytes;
+        Some(window.origin.wrapping_add(start))
+    }
+
+    /// Writes the elements of a row in `pool`, one level down.
+    #[inline]
+    pub(crate) fn inside(&mut self, pool: usize, elements: impl FnOnce(&mut Self)) {
+        if self.depth >= MAX_DEPTH {
+            return self.disagree(pool);
+        }
+        self.depth += 1;
+        let schema: &Schema = self.schema;
+        schema.descend(|| elements(self));
+        self.depth -= 1;
+    }
+
+    /// # Safety
+    /// `first` is writable for the elements' strides.
+    #[inline(always)]
+    pub(crate) unsafe fn elements<T: DeviceLayout>(&mut self, elements: &[T], first: Spot) {
+        if T::SHAPE.verbatim && T::SHAPE.size > 0 {
+            // SAFETY: a verbatim type's size is its stride.
+            return unsafe {
+                self.bytes(elements.as_ptr().cast(), first.to, size_of_val(elements))
+            };
+        }
+        let stride: usize = T::SHAPE.stride();
+        for (index, element) in elements.iter().enumerate() {
+            if T::SHAPE.sites > 0
+                && let Some(ahead) = elements.get(index + PREFETCH_DISTANCE)
+            {
+                ahead.layout_prefetch(Reach::Everything);
+            }
+            let spot: Spot = first.after(index * stride);
+            // SAFETY: the spot is this element's stride, zeroed first if its fields leave gaps.
+            unsafe {
+                if !T::SHAPE.dense || T::SHAPE.size == 0 {
+                    spot.to.write_bytes(0, stride);
+                }
+                element.layout_write(spot, self);
+            }
+        }
+    }
+
+    /// # Safety
+    /// As for [`ptr::copy_nonoverlapping`].
+    #[inline(always)]
+    pub(crate) unsafe fn bytes(&mut self, from: *const u8, to: *mut u8, bytes: usize) {
+        // SAFETY: the caller's promise. Whoever made a streaming writer fences after each job.
+        unsafe { copy_row(from, to, bytes, self.streaming) }
+    }
+
+    /// # Safety
+    /// As for [`Spot::put_descriptor`].
+    #[cold]
+    #[inline(never)]
+    unsafe fn describe_placed(&mut self, spot: Spot, form: Form, len: usize) {
+        match self.placed {
+            Some([row, rest @ ..]) if row.pool == spot.site && row.len == len => {
+                self.placed = Some(rest);
+                // SAFETY: the caller's promise.
+                unsafe {
+                    spot.put_descriptor(
+                        form,
+                        self.windows[row.pool].address + row.start as u64,
+                        len,
+                    )
+                }
+            }
+            _ => self.disagree(spot.site),
+        }
+    }
+
+    #[cold]
+    fn disagree(&mut self, pool: usize) {
+        self.disagreement.get_or_insert(pool);
+    }
+}

@@ -1,0 +1,111 @@
+//! Field paths that the compiler checks.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use super::DeviceLayout;
+use crate::schema::Step;
+
+/// Names a field of type `F`, starting from the type `S`. Make one with [`path!`](crate::path).
+pub struct Path<S, F> {
+    pub(crate) steps: Vec<Step>,
+    types: PhantomData<fn(S) -> F>,
+}
+
+impl<S> Path<S, Vec<S>> {
+    #[doc(hidden)]
+    pub fn __start() -> Self {
+        Self { steps: Vec::new(), types: PhantomData }
+    }
+}
+
+impl<S, F: DeviceLayout> Path<S, F> {
+    #[doc(hidden)]
+    pub fn __field<G>(
+        self,
+        variant: Option<&'static str>,
+        name: &'static str,
+        _witness: fn(&F::Element) -> Option<&G>,
+    ) -> Path<S, G> {
+        let variant: Option<&str> = variant.map(unraw);
+        self.then(Step::Field { variant, name: unraw(name) })
+    }
+
+    #[doc(hidden)]
+    pub fn __inner(self) -> Path<S, F::Element> {
+        self.then(Step::Inner)
+    }
+
+    fn then<G>(mut self, step: Step) -> Path<S, G> {
+        self.steps.push(step);
+        Path { steps: self.steps, types: PhantomData }
+    }
+}
+
+fn unraw(name: &'static str) -> &'static str {
+    name.strip_prefix("r#").unwrap_or(name)
+}
+
+impl<S, F> Clone for Path<S, F> {
+    fn clone(&self) -> Self {
+        Self { steps: self.steps.clone(), types: PhantomData }
+    }
+}
+
+impl<S, F> fmt::Debug for Path<S, F> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Path").field(&self.steps).finish()
+    }
+}
+
+/// Makes a [`Path`]: a type, then the fields that lead from it to a pool or to a plain field.
+///
+/// A path starts at the root, or at the root's element when the root is a `Vec`. It passes through
+/// `Vec`, `Box`, `Option` and arrays without naming them.
+///
+/// | Path | In | Names |
+/// |---|---|---|
+/// | `path!(A)` | `Vec<A>` | The root's own row |
+/// | `path!(A.b)` | `Vec<A>` or `A` | The field `b` of every `A` |
+/// | `path!(Event.tracks.hits)` | `Vec<Event>` | The field `hits` of every track |
+/// | `path!(A.grid[])` | `Vec<A>` | The inner rows of `grid: Vec<Vec<f32>>` |
+/// | `path!([])` | `Vec<Vec<f32>>` | The inner rows |
+/// | `path!(<Node<f32>>.kids)` | `Node<f32>` | A field of a type that is more than one word |
+/// | `path!(A.shape.(Shape::Line).points)` | `Vec<A>` | A field of an enum's variant |
+///
+/// ```
+/// #[derive(cunest::DeviceLayout)]
+/// struct A { b: Vec<f32> }
+/// let b = cunest::path!(A.b);
+/// ```
+/// ```compile_fail,E0609
+/// # #[derive(cunest::DeviceLayout)]
+/// # struct A { b: Vec<f32> }
+/// let misspelt = cunest::path!(A.c);
+/// ```
+#[macro_export]
+macro_rules! path {
+    (@steps $path:expr;) => { $path };
+    (@steps $path:expr; [] $($rest:tt)*) => { $crate::path!(@steps $path.__inner(); $($rest)*) };
+    (@steps $path:expr; .($owner:ident :: $variant:ident) . $field:tt $($rest:tt)*) => {
+        $crate::path!(@steps $path.__field(
+            ::core::option::Option::Some(::core::stringify!($variant)),
+            ::core::stringify!($field),
+            |owner| match owner {
+                $owner::$variant { $field: field, .. } => ::core::option::Option::Some(field),
+                #[allow(unreachable_patterns)]
+                _ => ::core::option::Option::None,
+            },
+        ); $($rest)*)
+    };
+    (@steps $path:expr; . $field:tt $($rest:tt)*) => {
+        $crate::path!(@steps $path.__field(
+            ::core::option::Option::None,
+            ::core::stringify!($field),
+            |owner| ::core::option::Option::Some(&owner.$field),
+        ); $($rest)*)
+    };
+    ([] $($steps:tt)*) => { $crate::path!(@steps $crate::Path::__start(); [] $($steps)*) };
+    (<$start:ty> $($steps:tt)*) => { $crate::path!(@steps $crate::Path::<$start, _>::__start(); $($steps)*) };
+    ($start:ident $($steps:tt)*) => { $crate::path!(<$start> $($steps)*) };
+}

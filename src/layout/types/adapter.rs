@@ -1,0 +1,113 @@
+//! `#[layout(with = ..)]`: a field that is laid out as another type.
+
+use std::marker::PhantomData;
+
+use bytemuck::TransparentWrapper;
+
+use crate::error::Error;
+use crate::layout::DeviceLayout;
+use crate::layout::pass::{At, Fallible, Measure, Spot, Writer};
+use crate::schema::{Name, Registry, Shape, TypeIndex};
+
+/// Lays out a `T` that has no [`DeviceLayout`] as a type that has one.
+///
+/// ```
+/// use std::time::Duration;
+/// use cunest::{Adapter, Arena, DeviceLayout, Host};
+///
+/// struct Seconds;
+/// impl Adapter<Duration> for Seconds {
+///     type Layout = f64;
+///     type Error = std::time::TryFromFloatSecsError;
+///     fn to_layout(value: &Duration) -> f64 { value.as_secs_f64() }
+///     fn from_layout(seconds: f64) -> Result<Duration, Self::Error> {
+///         Duration::try_from_secs_f64(seconds)
+///     }
+/// }
+///
+/// #[derive(DeviceLayout)]
+/// struct Lap { #[layout(with = Seconds)] time: Duration }
+///
+/// let arena = Arena::build(Host::new(), &Lap { time: Duration::from_millis(1500) })?;
+/// assert_eq!(arena.view()?.root().time, 1.5);
+/// # Ok::<(), cunest::Error>(())
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an adapter for `{T}`",
+    label = "implement `cunest::Adapter<{T}>` for `{Self}`"
+)]
+pub trait Adapter<T>: 'static {
+    /// What the GPU sees.
+    type Layout: DeviceLayout;
+    /// Why a value cannot come back; [`Infallible`](std::convert::Infallible) if all can.
+    type Error: Into<Box<dyn std::error::Error + Send + Sync>>;
+
+    /// Converts a value on its way to an arena.
+    ///
+    /// If `Layout` holds rows this runs more than once for each build, on any thread. Should the
+    /// rows' lengths differ between calls, the build may fail with [`Error::Changed`].
+    fn to_layout(value: &T) -> Self::Layout;
+
+    /// Converts a value on its way back.
+    ///
+    /// # Errors
+    /// Whatever this returns reaches the caller as [`Error::Adapter`].
+    fn from_layout(layout: Self::Layout) -> Result<T, Self::Error>;
+}
+
+/// A field of type `T` with the adapter `A`.
+#[derive(Debug)]
+#[repr(transparent)]
+pub struct With<T, A>(T, PhantomData<fn() -> A>);
+
+// SAFETY: `repr(transparent)` over its one field with a size.
+unsafe impl<T, A> TransparentWrapper<T> for With<T, A> {}
+
+// SAFETY: every pass is `A::Layout`'s, and the host's bytes are never copied.
+unsafe impl<T: Send + Sync + 'static, A: Adapter<T>> DeviceLayout for With<T, A> {
+    const SHAPE: Shape = A::Layout::SHAPE.converted();
+    type Element = T;
+    type View<'a> = <A::Layout as DeviceLayout>::View<'a>;
+    type ViewMut<'a> = <A::Layout as DeviceLayout>::ViewMut<'a>;
+
+    fn layout_name() -> Name {
+        A::Layout::layout_name()
+    }
+
+    fn layout_describe(registry: &mut Registry) -> TypeIndex {
+        A::Layout::layout_describe(registry)
+    }
+
+    #[inline]
+    fn layout_measure<'v>(&'v self, site: usize, measure: &mut Measure<'v>) {
+        if Self::SHAPE.sites > 0 {
+            measure.temporary(A::to_layout(&self.0), site);
+        }
+    }
+
+    #[inline]
+    unsafe fn layout_write(&self, spot: Spot, writer: &mut Writer<'_>) {
+        // SAFETY: the spot has room for the layout type, whose shape this one has.
+        unsafe { A::to_layout(&self.0).layout_write(spot, writer) }
+    }
+
+    #[inline]
+    fn layout_read(at: At<'_>) -> Fallible<Self> {
+        match A::from_layout(A::Layout::layout_read(at)?) {
+            Ok(value) => Ok(Self(value, PhantomData)),
+            Err(error) => Err(Box::new(Error::Adapter {
+                adapter: std::any::type_name::<A>(),
+                source: error.into(),
+            })),
+        }
+    }
+
+    fn layout_view(at: At<'_>) -> Self::View<'_> {
+        A::Layout::layout_view(at)
+    }
+
+    unsafe fn layout_view_mut(at: At<'_>) -> Self::ViewMut<'_> {
+        // SAFETY: the caller's promise, for the layout type that lies here.
+        unsafe { A::Layout::layout_view_mut(at) }
+    }
+}

@@ -1,0 +1,81 @@
+//! Arrays. All items share the pools of one item.
+
+use crate::layout::DeviceLayout;
+use crate::layout::pass::{At, Fallible, Measure, Spot, Writer};
+use crate::layout::view::{SliceView, SliceViewMut};
+use crate::schema::{Kind, Name, Registry, Shape, TypeIndex};
+
+// SAFETY: item `i` is handled at `i * size` in every pass, as in a C array.
+unsafe impl<T: DeviceLayout, const N: usize> DeviceLayout for [T; N] {
+    const SHAPE: Shape = T::SHAPE.repeated(N);
+    type Element = T::Element;
+    type View<'a> = SliceView<'a, T>;
+    type ViewMut<'a> = SliceViewMut<'a, T>;
+
+    fn layout_name() -> Name {
+        Name::new("Array", [T::layout_name(), Name::constant(N)])
+    }
+
+    fn layout_describe(registry: &mut Registry) -> TypeIndex {
+        registry.define::<Self>(Self::layout_name(), Self::SHAPE, |registry| {
+            match Self::SHAPE.size {
+                0 => Kind::Unit,
+                _ => Kind::Array { element: T::layout_describe(registry), len: N },
+            }
+        })
+    }
+
+    #[inline]
+    fn layout_measure<'v>(&'v self, site: usize, measure: &mut Measure<'v>) {
+        if T::SHAPE.sites > 0 {
+            self.iter().for_each(|item| item.layout_measure(site, measure));
+        }
+    }
+
+    #[inline]
+    unsafe fn layout_write(&self, spot: Spot, writer: &mut Writer<'_>) {
+        if Self::SHAPE.size == 0 {
+            return;
+        }
+        for (index, item) in self.iter().enumerate() {
+            // SAFETY: the item's part of the array's spot.
+            unsafe { item.layout_write(spot.after(index * T::SHAPE.size), writer) }
+        }
+    }
+
+    #[inline]
+    fn layout_read(at: At<'_>) -> Fallible<Self> {
+        if Self::SHAPE.plain {
+            // SAFETY: the bytes are a whole array, and any bytes are a valid plain value.
+            return Ok(unsafe {
+                at.image
+                    .bytes(at.offset, size_of::<Self>())
+                    .as_ptr()
+                    .cast::<Self>()
+                    .read_unaligned()
+            });
+        }
+        let mut failure: Fallible<()> = Ok(());
+        let items: [Option<T>; N] = std::array::from_fn(|index| {
+            T::layout_read(at.after(index * T::SHAPE.size))
+                .map_err(|error| failure = Err(error))
+                .ok()
+        });
+        failure.map(|()| items.map(|item| item.expect("no item failed")))
+    }
+
+    #[inline]
+    fn layout_read_into(&mut self, at: At<'_>) -> Fallible<()> {
+        (self.iter_mut().enumerate())
+            .try_for_each(|(index, item)| item.layout_read_into(at.after(index * T::SHAPE.size)))
+    }
+
+    fn layout_view(at: At<'_>) -> SliceView<'_, T> {
+        SliceView::new(at, N, T::SHAPE.size)
+    }
+
+    unsafe fn layout_view_mut(at: At<'_>) -> SliceViewMut<'_, T> {
+        // SAFETY: the caller's promise covers every item.
+        unsafe { SliceViewMut::new(Self::layout_view(at)) }
+    }
+}

@@ -1,0 +1,60 @@
+//! `Box<T>`: a row of exactly one element.
+
+use crate::layout::DeviceLayout;
+use crate::layout::pass::{At, Fallible, Measure, Reach, Spot, Writer};
+use crate::layout::view::{BoxView, BoxViewMut};
+use crate::schema::{Form, Kind, Name, Registry, Shape, TypeIndex};
+
+// SAFETY: every pass uses the same form.
+unsafe impl<T: DeviceLayout> DeviceLayout for Box<T> {
+    const SHAPE: Shape = Form::Boxed.shape();
+    type Element = T::Element;
+    type View<'a> = BoxView<'a, T>;
+    type ViewMut<'a> = BoxViewMut<'a, T>;
+
+    fn layout_name() -> Name {
+        Name::new("Box", [T::layout_name()])
+    }
+
+    fn layout_describe(registry: &mut Registry) -> TypeIndex {
+        registry.define::<Self>(Self::layout_name(), Self::SHAPE, |registry| Kind::Row {
+            element: T::layout_describe(registry),
+            form: Form::Boxed,
+            align: 1,
+            text: false,
+        })
+    }
+
+    #[inline]
+    fn layout_measure<'v>(&'v self, site: usize, measure: &mut Measure<'v>) {
+        measure.row(std::slice::from_ref::<T>(self), site, Form::Boxed);
+    }
+
+    #[inline]
+    fn layout_prefetch(&self, reach: Reach) {
+        super::sequence::prefetch_row(std::slice::from_ref::<T>(self), reach);
+    }
+
+    #[inline]
+    unsafe fn layout_write(&self, spot: Spot, writer: &mut Writer<'_>) {
+        // SAFETY: the spot has room for this form's descriptor.
+        unsafe { writer.row(std::slice::from_ref::<T>(self), spot, Form::Boxed) }
+    }
+
+    fn layout_read(at: At<'_>) -> Fallible<Self> {
+        at.image.schema.descend(|| T::layout_read(at.row(Form::Boxed).first).map(Box::new))
+    }
+
+    fn layout_read_into(&mut self, at: At<'_>) -> Fallible<()> {
+        at.image.schema.descend(|| T::layout_read_into(self, at.row(Form::Boxed).first))
+    }
+
+    fn layout_view(at: At<'_>) -> BoxView<'_, T> {
+        BoxView::new(at.row(Form::Boxed).first)
+    }
+
+    unsafe fn layout_view_mut(at: At<'_>) -> BoxViewMut<'_, T> {
+        // SAFETY: the caller's promise covers what the box holds.
+        unsafe { BoxViewMut::new(at.row(Form::Boxed).first) }
+    }
+}

@@ -1,0 +1,90 @@
+//! Tuples of up to twelve, laid out as structs.
+
+use crate::layout::pass::{At, Fallible, Measure, Reach, Spot, Writer};
+use crate::layout::{Composite, DeviceLayout};
+use crate::schema::{Composition, Field, Kind, Name, Registry, Shape, TypeIndex};
+
+macro_rules! place {
+    ($index:tt) => {
+        const { Self::COMPOSITION.place(0, $index) }
+    };
+}
+
+macro_rules! tuples {
+    ([$($done:tt)*]) => {};
+    ([$($done:tt)*] $ty:ident $index:tt $($rest:tt)*) => {
+        tuple!($($done)* $ty $index);
+        tuples!([$($done)* $ty $index] $($rest)*);
+    };
+}
+
+macro_rules! tuple {
+    ($($ty:ident $index:tt)+) => {
+        impl<$($ty: DeviceLayout),+> Composite for ($($ty,)+) {
+            const COMPOSITION: Composition = Composition::record(&[&[$($ty::SHAPE),+]], 1);
+        }
+
+        // SAFETY: every pass takes its places from one composition.
+        unsafe impl<$($ty: DeviceLayout),+> DeviceLayout for ($($ty,)+) {
+            const SHAPE: Shape =
+                Self::COMPOSITION.shape_given_host(size_of::<Self>(), &[$(std::mem::offset_of!(Self, $index)),+]);
+            type Element = Self;
+            type View<'a> = ($($ty::View<'a>,)+);
+            type ViewMut<'a> = ($($ty::ViewMut<'a>,)+);
+
+            fn layout_name() -> Name {
+                Name::new("Tuple", [$($ty::layout_name()),+])
+            }
+
+            fn layout_describe(registry: &mut Registry) -> TypeIndex {
+                registry.define::<Self>(Self::layout_name(), Self::SHAPE, |registry| Kind::Record {
+                    fields: vec![$(Field {
+                        name: stringify!($index),
+                        host_name: stringify!($index),
+                        ty: $ty::layout_describe(registry),
+                        place: place!($index),
+                    }),+],
+                    builtin: None,
+                })
+            }
+
+            #[inline]
+            fn layout_measure<'v>(&'v self, site: usize, measure: &mut Measure<'v>) {
+                $(self.$index.layout_measure(site + place!($index).site, measure);)+
+            }
+
+            #[inline]
+            fn layout_prefetch(&self, reach: Reach) {
+                $(self.$index.layout_prefetch(reach);)+
+            }
+
+            #[inline]
+            unsafe fn layout_write(&self, spot: Spot, writer: &mut Writer<'_>) {
+                // SAFETY: each field's part of the tuple's spot.
+                unsafe { $(self.$index.layout_write(spot.field(place!($index)), writer);)+ }
+            }
+
+            #[inline]
+            fn layout_read(at: At<'_>) -> Fallible<Self> {
+                Ok(($($ty::layout_read(at.field(place!($index)))?,)+))
+            }
+
+            #[inline]
+            fn layout_read_into(&mut self, at: At<'_>) -> Fallible<()> {
+                $(self.$index.layout_read_into(at.field(place!($index)))?;)+
+                Ok(())
+            }
+
+            fn layout_view(at: At<'_>) -> Self::View<'_> {
+                ($($ty::layout_view(at.field(place!($index))),)+)
+            }
+
+            unsafe fn layout_view_mut(at: At<'_>) -> Self::ViewMut<'_> {
+                // SAFETY: the fields do not overlap, and the caller's promise covers them all.
+                unsafe { ($($ty::layout_view_mut(at.field(place!($index))),)+) }
+            }
+        }
+    };
+}
+
+tuples!([] A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9 K 10 L 11);

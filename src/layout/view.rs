@@ -1,0 +1,342 @@
+//! Typed views that walk a host-visible arena in place.
+//!
+//! | Type | [`View`] | [`ViewMut`] |
+//! |---|---|---|
+//! | A number, `bool`, `char`, vector type or `pod` field | The value | `&mut` to it |
+//! | `Vec<T>`, `Box<[T]>`, `[T; N]` | [`SliceView`] | [`SliceViewMut`] |
+//! | `String` | `&str` | `&mut str` |
+//! | `Box<T>` | [`BoxView`] | [`BoxViewMut`] |
+//! | `Option<T>`, a tuple | The same, of views | The same, of mutable views |
+//! | A derived struct | A struct with the same fields, as views | The same, as mutable views |
+//! | A derived enum | An enum with the same variants: match on `View::<E>::Variant` | The same; [`EnumViewMut`] if no variant has fields |
+//! | A field with an adapter | The view of the adapter's `Layout` | Its mutable view |
+//!
+//! A mutable view changes values. It cannot change a row's length or address, or an enum with
+//! fields into another variant.
+
+use std::fmt;
+use std::iter::FusedIterator;
+use std::marker::PhantomData;
+use std::ops::{Index, IndexMut, Range};
+
+use super::pass::{At, Spot};
+use super::{Composite, DeviceLayout};
+
+/// The shared view of a `T`. It is `Copy`.
+pub type View<'a, T> = <T as DeviceLayout>::View<'a>;
+/// The mutable view of a `T`.
+pub type ViewMut<'a, T> = <T as DeviceLayout>::ViewMut<'a>;
+
+/// A subtype of `T` may have another layout.
+type Invariant<T> = PhantomData<fn(T) -> T>;
+
+/// A row or an array.
+pub struct SliceView<'a, T> {
+    first: At<'a>,
+    len: usize,
+    /// An array's items may take no bytes, where a row's take one.
+    stride: usize,
+    element: Invariant<T>,
+}
+
+impl<'a, T: DeviceLayout> SliceView<'a, T> {
+    pub(crate) fn new(first: At<'a>, len: usize, stride: usize) -> Self {
+        Self { first, len, stride, element: PhantomData }
+    }
+
+    /// The number of elements.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are no elements.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// The element at `index`, or `None` past the end.
+    pub fn get(&self, index: usize) -> Option<View<'a, T>> {
+        self.at(index).map(T::layout_view)
+    }
+
+    /// The elements in order.
+    pub fn iter(&self) -> Iter<'a, T> {
+        Iter { slice: *self, left: 0..self.len }
+    }
+
+    /// The elements as an ordinary slice, which indexing also gives.
+    ///
+    /// This does not compile unless `T` is plain: numbers, and arrays and structs of them that have
+    /// no padding and that Rust lays out in declaration order, as `#[repr(C)]` makes sure.
+    pub fn as_slice(&self) -> &'a [T] {
+        // SAFETY: any bytes are a valid plain value, and they are borrowed for `'a`.
+        unsafe { &*self.plain() }
+    }
+
+    fn plain(&self) -> *mut [T] {
+        const {
+            assert!(
+                T::SHAPE.plain && (T::SHAPE.size == 0 || T::SHAPE.align >= align_of::<T>()),
+                "only a row of plain elements is a slice; use `get` or `iter`"
+            );
+        }
+        self.first.pointer(self.len)
+    }
+
+    fn at(&self, index: usize) -> Option<At<'a>> {
+        (index < self.len).then(|| self.first.after(index * self.stride))
+    }
+}
+
+/// A row or an array whose elements can be changed.
+pub struct SliceViewMut<'a, T>(SliceView<'a, T>);
+
+impl<'a, T: DeviceLayout> SliceViewMut<'a, T> {
+    /// # Safety
+    /// As for `DeviceLayout::layout_view_mut`, for each element.
+    pub(crate) unsafe fn new(slice: SliceView<'a, T>) -> Self {
+        Self(slice)
+    }
+
+    /// The number of elements.
+    pub fn len(&self) -> usize {
+        self.0.len
+    }
+
+    /// Whether there are no elements.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The same elements, to read.
+    pub fn as_view(&self) -> SliceView<'_, T> {
+        self.0
+    }
+
+    /// The element at `index`, or `None` past the end.
+    pub fn get_mut(&mut self, index: usize) -> Option<ViewMut<'_, T>> {
+        self.iter_mut().nth(index)
+    }
+
+    /// The elements in order.
+    pub fn iter_mut(&mut self) -> IterMut<'_, T> {
+        IterMut(self.0.iter())
+    }
+
+    /// The elements as an ordinary slice, on the terms of [`SliceView::as_slice`].
+    pub fn as_mut_slice(&mut self) -> &mut [T] {
+        // SAFETY: this view owns the elements, and a plain value has no descriptor or padding.
+        unsafe { &mut *self.0.plain() }
+    }
+}
+
+impl<T: DeviceLayout> Index<usize> for SliceView<'_, T> {
+    type Output = T;
+
+    fn index(&self, index: usize) -> &T {
+        &self.as_slice()[index]
+    }
+}
+
+impl<T: DeviceLayout> Index<usize> for SliceViewMut<'_, T> {
+    type Output = T;
+
+    fn index(&self, index: usize) -> &T {
+        &self.0[index]
+    }
+}
+
+impl<T: DeviceLayout> IndexMut<usize> for SliceViewMut<'_, T> {
+    fn index_mut(&mut self, index: usize) -> &mut T {
+        &mut self.as_mut_slice()[index]
+    }
+}
+
+/// The iterator of a [`SliceView`].
+pub struct Iter<'a, T> {
+    slice: SliceView<'a, T>,
+    left: Range<usize>,
+}
+
+/// The iterator of a [`SliceViewMut`].
+pub struct IterMut<'a, T>(Iter<'a, T>);
+
+impl<'a, T: DeviceLayout> Iter<'a, T> {
+    fn indices(&mut self) -> &mut Range<usize> {
+        &mut self.left
+    }
+
+    fn view(&self, index: usize) -> Option<View<'a, T>> {
+        self.slice.get(index)
+    }
+}
+
+impl<'a, T: DeviceLayout> IterMut<'a, T> {
+    fn indices(&mut self) -> &mut Range<usize> {
+        &mut self.0.left
+    }
+
+    fn view(&self, index: usize) -> Option<ViewMut<'a, T>> {
+        // SAFETY: the iterator owns the elements and yields each index once; the check of the
+        // arena showed that their rows do not overlap.
+        self.0.slice.at(index).map(|at| unsafe { T::layout_view_mut(at) })
+    }
+}
+
+macro_rules! iterator {
+    ($iterator:ident of $item:ident, $($left:tt)+) => {
+        impl<'a, T: DeviceLayout> Iterator for $iterator<'a, T> {
+            type Item = $item<'a, T>;
+
+            fn next(&mut self) -> Option<Self::Item> {
+                self.indices().next().and_then(|index| self.view(index))
+            }
+
+            fn nth(&mut self, n: usize) -> Option<Self::Item> {
+                self.indices().nth(n).and_then(|index| self.view(index))
+            }
+
+            fn size_hint(&self) -> (usize, Option<usize>) {
+                self.$($left)+.size_hint()
+            }
+        }
+
+        impl<T: DeviceLayout> DoubleEndedIterator for $iterator<'_, T> {
+            fn next_back(&mut self) -> Option<Self::Item> {
+                self.indices().next_back().and_then(|index| self.view(index))
+            }
+        }
+
+        impl<T: DeviceLayout> ExactSizeIterator for $iterator<'_, T> {}
+        impl<T: DeviceLayout> FusedIterator for $iterator<'_, T> {}
+    };
+}
+iterator!(Iter of View, left);
+iterator!(IterMut of ViewMut, 0.left);
+
+impl<'a, T: DeviceLayout> IntoIterator for SliceView<'a, T> {
+    type Item = View<'a, T>;
+    type IntoIter = Iter<'a, T>;
+
+    fn into_iter(self) -> Iter<'a, T> {
+        self.iter()
+    }
+}
+
+impl<'a, T: DeviceLayout> IntoIterator for &SliceView<'a, T> {
+    type Item = View<'a, T>;
+    type IntoIter = Iter<'a, T>;
+
+    fn into_iter(self) -> Iter<'a, T> {
+        self.iter()
+    }
+}
+
+impl<'a, T: DeviceLayout> IntoIterator for SliceViewMut<'a, T> {
+    type Item = ViewMut<'a, T>;
+    type IntoIter = IterMut<'a, T>;
+
+    fn into_iter(self) -> IterMut<'a, T> {
+        IterMut(self.0.iter())
+    }
+}
+
+/// A `Box`.
+pub struct BoxView<'a, T>(At<'a>, Invariant<T>);
+
+impl<'a, T: DeviceLayout> BoxView<'a, T> {
+    pub(crate) fn new(at: At<'a>) -> Self {
+        Self(at, PhantomData)
+    }
+
+    /// What the box holds.
+    pub fn get(self) -> View<'a, T> {
+        T::layout_view(self.0)
+    }
+}
+
+/// A `Box` whose content can be changed.
+pub struct BoxViewMut<'a, T>(BoxView<'a, T>);
+
+impl<'a, T: DeviceLayout> BoxViewMut<'a, T> {
+    /// # Safety
+    /// As for `DeviceLayout::layout_view_mut`, for the content.
+    pub(crate) unsafe fn new(at: At<'a>) -> Self {
+        Self(BoxView::new(at))
+    }
+
+    /// What the box holds, for as long as this view is borrowed.
+    pub fn get_mut(&mut self) -> ViewMut<'_, T> {
+        BoxViewMut(self.0).into_mut()
+    }
+
+    /// What the box holds, in place of this view.
+    pub fn into_mut(self) -> ViewMut<'a, T> {
+        // SAFETY: this view owns the content, and is used up.
+        unsafe { T::layout_view_mut(self.0.0) }
+    }
+}
+
+/// An enum whose variants have no fields, which can be set to any of them.
+pub struct EnumViewMut<'a, T> {
+    at: At<'a>,
+    variant_of: fn(&T) -> usize,
+}
+
+impl<'a, T: DeviceLayout + Composite> EnumViewMut<'a, T> {
+    /// # Safety
+    /// As for `DeviceLayout::layout_view_mut`, and no variant of `T` has a field.
+    #[doc(hidden)]
+    pub unsafe fn __new(at: At<'a>, variant_of: fn(&T) -> usize) -> Self {
+        Self { at, variant_of }
+    }
+
+    /// The present variant.
+    pub fn get(&self) -> View<'_, T> {
+        T::layout_view(self.at)
+    }
+
+    /// Changes the variant.
+    pub fn set(&mut self, value: T) {
+        let spot = Spot { to: self.at.pointer::<u8>(T::SHAPE.size).cast(), site: 0 };
+        // SAFETY: this view owns the enum's bytes, and a tag is all that it has.
+        unsafe { spot.put_tag(&T::COMPOSITION, (self.variant_of)(&value)) }
+    }
+}
+
+impl<T> Copy for SliceView<'_, T> {}
+impl<T> Clone for SliceView<'_, T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for BoxView<'_, T> {}
+impl<T> Clone for BoxView<'_, T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Clone for Iter<'_, T> {
+    fn clone(&self) -> Self {
+        Self { slice: self.slice, left: self.left.clone() }
+    }
+}
+
+macro_rules! debug {
+    ($($view:ident $(($label:literal, $($field:tt)+))?),+) => {$(
+        impl<T> fmt::Debug for $view<'_, T> {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.debug_struct(stringify!($view))$(.field($label, &self.$($field)+))?.finish_non_exhaustive()
+            }
+        }
+    )+};
+}
+debug!(
+    SliceView("len", len),
+    SliceViewMut("len", 0.len),
+    Iter("left", left),
+    IterMut("left", 0.left)
+);
+debug!(BoxView, BoxViewMut, EnumViewMut);

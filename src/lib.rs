@@ -1,0 +1,44 @@
+#![doc = include_str!("../README.md")]
+#![warn(missing_docs)]
+
+#[cfg(not(all(target_pointer_width = "64", target_endian = "little")))]
+compile_error!("cunest needs a 64-bit little-endian target, as CUDA does");
+
+// Derived code names the crate `::cunest`, here too.
+#[cfg(test)]
+extern crate self as cunest;
+
+mod arena;
+mod columns;
+mod cuda;
+mod error;
+mod layout;
+mod memory;
+mod pack;
+mod plan;
+mod schema;
+mod scratch;
+
+#[doc(hidden)]
+#[path = "private.rs"]
+pub mod __private;
+
+pub use cudarc;
+
+#[doc = include_str!("../docs/types.md")]
+pub use cunest_derive::DeviceLayout;
+
+pub use arena::{Arena, BytesGuard, LaunchArg, ViewGuard, ViewGuardMut, Viewed};
+pub use columns::{Columns, Length};
+pub use cuda::{Header, Module, Program, compile, cuda_header, cuda_type};
+pub use error::{Error, Result};
+pub use layout::path::Path;
+pub use layout::types::adapter::Adapter;
+pub use layout::types::vector;
+pub use layout::{DeviceLayout, view};
+pub use memory::{
+    Device, Fill, Footprint, GpuMemory, Host, HostVisible, Managed, Memory, Options, Pinned, Stats,
+    Stream,
+};
+pub use plan::{Plan, PoolPlan, Source};
+pub use scratch::{Buffer, Scratch};

@@ -1,0 +1,182 @@
+//! One allocation, which is freed only after all work that uses it.
+
+use std::ptr;
+use std::sync::{Arc, Mutex};
+
+use super::driver::{Bound, call, is_out_of_memory, try_twice};
+use super::managed::{self, Hint};
+use super::order::Order;
+use super::{Access, Heap, HostBuffer, Kind, lock};
+use crate::error::Result;
+use crate::schema::POOL_ALIGN;
+
+#[derive(Debug)]
+enum Storage {
+    Nothing,
+    Host(#[allow(dead_code, reason = "held to be dropped")] HostBuffer),
+    Pooled,
+    /// From `cuMemAlloc` or `cuMemAllocManaged`.
+    Plain,
+    Pinned,
+}
+
+#[derive(Debug)]
+pub(crate) struct Block {
+    /// Null if the host cannot see the memory.
+    host: *mut u8,
+    /// The start as kernels see it, which for `Host` is the host's address.
+    address: u64,
+    bytes: usize,
+    storage: Storage,
+    pub(super) order: Mutex<Order>,
+    pub heap: Arc<Heap>,
+}
+
+// SAFETY: a block owns its bytes, and gives out only raw pointers to them.
+unsafe impl Send for Block {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Block {}
+
+impl Block {
+    /// A block of no bytes, which asks nothing of the driver.
+    pub fn empty(heap: &Arc<Heap>) -> Self {
+        let order: Mutex<Order> = Mutex::default();
+        Self {
+            host: ptr::null_mut(),
+            address: 0,
+            bytes: 0,
+            storage: Storage::Nothing,
+            order,
+            heap: heap.clone(),
+        }
+    }
+
+    /// Uninitialised memory that starts at a multiple of 256.
+    pub fn new(heap: &Arc<Heap>, bytes: usize) -> Result<Self> {
+        Self::of_kind(heap, heap.kind, bytes)
+    }
+
+    pub fn of_kind(heap: &Arc<Heap>, kind: Kind, bytes: usize) -> Result<Self> {
+        let mut block = Self::empty(heap);
+        if bytes > 0 {
+            heap.charge(bytes, || block.allocate(kind, bytes))?;
+            block.bytes = bytes;
+        }
+        if !block.address.is_multiple_of(POOL_ALIGN as u64) {
+            let address: u64 = block.address;
+            return Err(crate::Error::unsupported(format!(
+                "the driver gave {address:#x}, which is not aligned to 256"
+            )));
+        }
+        Ok(block)
+    }
+
+    fn allocate(&mut self, kind: Kind, bytes: usize) -> Result<()> {
+        let heap: Arc<Heap> = self.heap.clone();
+        let Some(gpu) = &heap.gpu else {
+            let buffer = HostBuffer::new(bytes)?;
+            (self.host, self.address) = (buffer.start(), buffer.start().expose_provenance() as u64);
+            self.storage = Storage::Host(buffer);
+            return Ok(());
+        };
+        let bound: Bound<'_> = gpu.bind()?;
+        bound.refuse_capture(&gpu.stream, "an allocation")?;
+        if kind == Kind::Pinned {
+            (self.host, self.storage) = (bound.allocate_pinned(bytes)?, Storage::Pinned);
+            // SAFETY: the memory was allocated as mapped.
+            return unsafe {
+                call!(bound, cuMemHostGetDevicePointer_v2(&mut self.address, self.host.cast(), 0))
+            };
+        }
+        if let Some(support) = heap.managed {
+            if !heap.options.oversubscribe && bytes > bound.free_bytes()? {
+                return Err(heap.out_of_memory(bytes));
+            }
+            (self.address, self.storage) = (support.allocate(bound, bytes)?, Storage::Plain);
+            self.host = ptr::with_exposed_provenance_mut(self.address as usize);
+            self.order = Mutex::new(Order::for_managed(support.concurrent));
+        } else if let Some(pool) = &heap.pool {
+            self.address =
+                pool.allocate(bound, bytes).or_else(|error| match is_out_of_memory(&error) {
+                    true => pool.trim(bound).and_then(|()| pool.allocate(bound, bytes)),
+                    false => Err(error),
+                })?;
+            self.storage = Storage::Pooled;
+        } else {
+            bound.count_allocation();
+            // SAFETY: the address is writable.
+            unsafe { call!(bound, cuMemAlloc_v2(&mut self.address, bytes)) }?;
+            self.storage = Storage::Plain;
+        }
+        Ok(())
+    }
+
+    pub fn len(&self) -> usize {
+        self.bytes
+    }
+
+    pub fn address(&self) -> u64 {
+        self.address
+    }
+
+    /// The start as the host sees it, if it can. Use it only under a [`HostUse`](super::HostUse).
+    pub fn host(&self) -> Option<*mut u8> {
+        (!self.host.is_null()).then_some(self.host)
+    }
+
+    /// Whether dropping the block now would return without waiting for the GPU.
+    pub fn frees_without_waiting(&self) -> bool {
+        let (Some(gpu), false) = (&self.heap.gpu, matches!(self.storage, Storage::Pooled)) else {
+            return true;
+        };
+        gpu.bind().is_ok_and(|bound| lock(&self.order).is_idle(bound))
+    }
+
+    /// Passes a hint about the first `bytes` on to the driver, if this is managed memory and it can.
+    pub fn hint(&self, hint: Hint, bytes: usize) -> Result<()> {
+        if !self.heap.managed.is_some_and(|support| support.hints) || bytes == 0 {
+            return Ok(());
+        }
+        let gpu = self.heap.card()?;
+        let _use = self.begin(&gpu.stream, Access::Transfer)?;
+        // SAFETY: the range is in this block, and `_use` keeps it from being freed too early.
+        unsafe {
+            managed::give_hint(gpu.bind()?, hint, self.address, bytes.min(self.bytes), &gpu.stream)
+        }
+    }
+
+    /// After an error the memory is leaked, since the GPU may still be using it.
+    fn free(&self) -> Result<()> {
+        let (Some(gpu), false) = (&self.heap.gpu, matches!(self.storage, Storage::Nothing)) else {
+            return Ok(());
+        };
+        let (bound, mut order) = (try_twice(|| gpu.bind())?, lock(&self.order));
+        if let (Some(pool), Storage::Pooled) = (&self.heap.pool, &self.storage) {
+            let fences = order.all_fences();
+            // SAFETY: either the fences cover every use, or the host has waited for them all.
+            return match fences
+                .map(|fences| unsafe { pool.free_after(bound, self.address, &fences) })
+            {
+                Some(Ok(())) => Ok(()),
+                // SAFETY: as above.
+                _ => bound.wait_for_everything().and_then(|()| {
+                    try_twice(|| unsafe { pool.free_after(bound, self.address, &[]) })
+                }),
+            };
+        }
+        order.wait_for_all(bound).or_else(|_| bound.wait_for_everything())?;
+        match self.storage {
+            // SAFETY: the memory is ours, and all its uses have ended.
+            Storage::Pinned => unsafe { bound.free_pinned(self.host) },
+            // SAFETY: as above; a free that failed freed nothing.
+            _ => try_twice(|| unsafe { call!(bound, cuMemFree_v2(self.address)) }),
+        }
+    }
+}
+
+impl Drop for Block {
+    fn drop(&mut self) {
+        let _ = self.free();
+        self.heap.refund(self.bytes);
+    }
+}

@@ -1,0 +1,256 @@
+//! Orders the uses of a block: across streams, and between the GPU and the host.
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use cudarc::driver::{CudaStream, SyncOnDrop};
+
+use super::driver::{Bound, same_stream, try_twice};
+use super::fence::Fence;
+use super::{Block, lock, managed};
+use crate::error::{Error, Result};
+
+/// Past this many streams, the readers that have finished are forgotten.
+const READERS_KEPT: usize = 8;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Access {
+    /// A launch that only reads. It comes after the last writer.
+    Read,
+    /// Work that writes, by the holder of the block's `&mut`. It comes after everything.
+    Write,
+    /// A copy or hint of ours that changes no byte. It comes after everything.
+    Transfer,
+}
+
+/// Who has managed memory that the host and the GPU cannot use together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Turn {
+    Host,
+    Gpu,
+    /// A hand-over was queued, and is not known to have happened.
+    Unknown,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Order {
+    writer: Option<Fence>,
+    /// At most one for each stream, all later than `writer`.
+    readers: Vec<Fence>,
+    /// Launch guards that are alive or were forgotten, and so have no fence.
+    open_launches: usize,
+    open_host_uses: usize,
+    /// Some work has no fence: its guard was forgotten, or recording one failed.
+    unfenced: bool,
+    /// A graph that is not ours may replay a launch at any time.
+    captured: bool,
+    /// One of our graphs is capturing, and will order its own replays.
+    in_own_graph: bool,
+    /// Changes whenever a launch may have changed the bytes.
+    epoch: u64,
+    turn: Option<Turn>,
+}
+
+impl Order {
+    pub fn for_managed(concurrent: bool) -> Self {
+        Self { turn: (!concurrent).then_some(Turn::Host), ..Self::default() }
+    }
+
+    fn has_unknown_work(&self) -> bool {
+        self.open_launches > 0 || self.unfenced || self.captured
+    }
+
+    /// The fences of all work so far, unless some has none.
+    pub fn all_fences(&self) -> Option<Vec<Fence>> {
+        (!self.has_unknown_work())
+            .then(|| self.writer.iter().chain(&self.readers).cloned().collect())
+    }
+
+    pub fn is_idle(&self, bound: Bound<'_>) -> bool {
+        !self.has_unknown_work()
+            && self.writer.iter().chain(&self.readers).all(|fence| fence.has_passed(bound))
+    }
+
+    pub fn wait_for_all(&mut self, bound: Bound<'_>) -> Result<()> {
+        if self.has_unknown_work() {
+            bound.wait_for_everything()?;
+        } else {
+            self.writer.iter().chain(&self.readers).try_for_each(|fence| fence.wait(bound))?;
+        }
+        (self.writer, self.unfenced) = (None, false);
+        self.readers.clear();
+        Ok(())
+    }
+
+    fn add(&mut self, bound: Bound<'_>, access: Access, stream: &CudaStream, fence: Fence) {
+        if access == Access::Write {
+            self.readers.clear();
+            self.writer = Some(fence);
+            return;
+        }
+        let crowded: bool = self.readers.len() >= READERS_KEPT;
+        self.readers
+            .retain(|reader| !(reader.is_on(stream) || crowded && reader.has_passed(bound)));
+        self.readers.push(fence);
+    }
+}
+
+/// Work that is being queued on a stream. Dropping it marks the end of that work.
+#[derive(Debug)]
+pub(crate) struct GpuUse<'b> {
+    block: &'b Block,
+    stream: &'b Arc<CudaStream>,
+    access: Access,
+    /// The stream is capturing, so nothing runs now and no event can be recorded.
+    capturing: bool,
+    /// A fence that is already known to follow all the work.
+    end: Option<Fence>,
+    /// The per-thread stream would be another stream on another thread.
+    this_thread_only: PhantomData<*const ()>,
+}
+
+/// The host's access to a block.
+#[derive(Debug)]
+pub(crate) struct HostUse<'b>(&'b Block);
+
+impl Block {
+    /// Makes `stream` wait for the work that this must follow. The host waits only for work that
+    /// has no fence.
+    pub fn begin<'b>(&'b self, stream: &'b Arc<CudaStream>, access: Access) -> Result<GpuUse<'b>> {
+        let gpu = self.heap.card()?;
+        gpu.check_context(stream)?;
+        let (bound, mut order) = (gpu.bind()?, lock(&self.order));
+        let capturing: bool = bound.is_capturing(stream)?;
+        if order.turn.is_some() && order.open_host_uses > 0 {
+            return Err(Error::Busy { reason: "a view of this arena is still alive" });
+        }
+        if capturing {
+            if access == Access::Transfer || order.turn.is_some() {
+                bound.refuse_capture(stream, "moving an arena between the host and the GPU")?;
+            }
+            order.captured |= !order.in_own_graph;
+        } else {
+            if order.unfenced || (access != Access::Read && order.has_unknown_work()) {
+                order.wait_for_all(bound)?;
+            }
+            let readers = order.readers.iter().filter(|_| access != Access::Read);
+            order
+                .writer
+                .iter()
+                .chain(readers)
+                .try_for_each(|fence| fence.hold_back(bound, stream))?;
+            if matches!(order.turn, Some(Turn::Host | Turn::Unknown)) {
+                (order.turn, order.unfenced) = (Some(Turn::Unknown), true);
+                // SAFETY: the block is managed, and the host has no use of it.
+                unsafe { managed::attach(bound, self.address(), false, stream) }?;
+                order.writer = Some(Fence::after(gpu, bound, stream)?);
+                (order.turn, order.unfenced) = (Some(Turn::Gpu), false);
+            }
+        }
+        if access != Access::Transfer {
+            order.open_launches += 1;
+            order.epoch += 1;
+        }
+        Ok(GpuUse {
+            block: self,
+            stream,
+            access,
+            capturing,
+            end: None,
+            this_thread_only: PhantomData,
+        })
+    }
+
+    /// Waits for all work on the block, and keeps it the host's while the result lives.
+    pub fn host_use(&self) -> Result<HostUse<'_>> {
+        let mut order = lock(&self.order);
+        if let Some(gpu) = &self.heap.gpu {
+            if order.turn.is_some() && order.open_launches > 0 {
+                return Err(Error::Busy {
+                    reason: "a launch argument of this arena is still alive",
+                });
+            }
+            if order.writer.is_some() || !order.readers.is_empty() || order.has_unknown_work() {
+                order.wait_for_all(gpu.bind()?)?;
+            }
+            if matches!(order.turn, Some(Turn::Gpu | Turn::Unknown)) {
+                let bound: Bound<'_> = gpu.bind()?;
+                (order.turn, order.unfenced) = (Some(Turn::Unknown), true);
+                // SAFETY: the block is managed, and the GPU's work on it has ended.
+                unsafe { managed::attach(bound, self.address(), true, &gpu.stream) }?;
+                bound.wait_for_stream(&gpu.stream)?;
+                (order.turn, order.unfenced) = (Some(Turn::Host), false);
+            }
+        }
+        order.open_host_uses += 1;
+        Ok(HostUse(self))
+    }
+
+    /// Accounts for guards that were forgotten, which `&mut self` shows all open ones to be.
+    pub fn reclaim(&mut self) {
+        let mut order = lock(&self.order);
+        order.unfenced |= order.open_launches > 0;
+        (order.open_launches, order.open_host_uses) = (0, 0);
+    }
+
+    /// Makes the next wait cover the whole context.
+    pub fn expect_unfenced_work(&self) {
+        lock(&self.order).unfenced = true;
+    }
+
+    /// A number that stays the same for as long as no launch can have changed the bytes.
+    pub fn epoch(&self) -> Option<u64> {
+        let order = lock(&self.order);
+        (order.open_launches == 0 && !order.captured).then_some(order.epoch)
+    }
+
+    /// While set, the caller vouches that each replay of what is captured is wrapped in `begin`.
+    pub fn set_in_own_graph(&self, in_own_graph: bool) {
+        lock(&self.order).in_own_graph = in_own_graph;
+    }
+}
+
+/// Lends memory whose work is ordered on `own` to a cudarc call on `other`. cudarc gives no way to
+/// keep `other`, so if the two differ the host waits for each.
+pub(crate) fn borrow_on<'a>(own: &CudaStream, other: &'a CudaStream) -> SyncOnDrop<'a> {
+    if same_stream(own, other) && own.context().cu_ctx() == other.context().cu_ctx() {
+        return SyncOnDrop::Sync(None);
+    }
+    other.context().record_err(own.synchronize().and_then(|()| other.context().bind_to_thread()));
+    SyncOnDrop::Sync(Some(other))
+}
+
+impl GpuUse<'_> {
+    /// Ends the use at `fence`, which is on its stream and after all its work.
+    pub(super) fn end_at(mut self, fence: Fence) {
+        self.end = Some(fence);
+    }
+}
+
+impl Drop for GpuUse<'_> {
+    fn drop(&mut self) {
+        let (Some(gpu), mut order) = (&self.block.heap.gpu, lock(&self.block.order)) else {
+            return;
+        };
+        if self.access != Access::Transfer {
+            order.open_launches -= 1;
+            order.epoch += 1;
+        }
+        if self.capturing {
+            return;
+        }
+        let recorded: Result<()> = try_twice(|| gpu.bind()).and_then(|bound| {
+            let fence: Fence =
+                self.end.take().map_or_else(|| Fence::after(gpu, bound, self.stream), Ok)?;
+            order.add(bound, self.access, self.stream, fence);
+            Ok(())
+        });
+        order.unfenced |= recorded.is_err();
+    }
+}
+
+impl Drop for HostUse<'_> {
+    fn drop(&mut self) {
+        lock(&self.0.order).open_host_uses -= 1;
+    }
+}

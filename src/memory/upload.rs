@@ -1,0 +1,260 @@
+//! Packs a value into device memory, while the copy engine drains what is already packed.
+
+use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
+
+use super::driver::{Gpu, call};
+use super::fence::Fence;
+use super::staging::{Slot, Staging};
+use super::waves::{OPEN_WAVES, Wave, Waves, slots_for, wave_bytes};
+use super::{Access, Block, lock};
+use crate::error::Result;
+use crate::pack::{Packer, Queue, Schedule, share_out, write_in_place};
+
+/// Up to this size, pinning costs more than one upload gains from it.
+const FIRST_UNPINNED_BYTES: usize = 8 << 20;
+
+impl Block {
+    /// Writes the arena `shift` bytes into the block, and copies its first bytes into `root`.
+    /// It returns when the value is no longer needed, which may be before the copies have run.
+    pub fn pack(
+        &mut self,
+        schedule: &Schedule<'_, '_>,
+        shift: usize,
+        root: &mut [u8],
+    ) -> Result<()> {
+        self.reclaim();
+        let size: usize = schedule.blueprint.plan.size_bytes();
+        assert!(
+            shift + size <= self.len()
+                && root.len() <= schedule.spans(0).next().map_or(0, |own| own.bytes)
+        );
+        let (base, fill) = (self.address() + shift as u64, self.heap.fill_byte());
+        let Some(host) = self.host() else { return self.upload(schedule, base, root) };
+        let _use = self.host_use()?;
+        // SAFETY: the arena fits, the GPU is done with the block, and it is borrowed exclusively.
+        unsafe {
+            write_in_place(schedule, host.add(shift), base, fill.unwrap_or(0))?;
+            host.add(shift).copy_to_nonoverlapping(root.as_mut_ptr(), root.len());
+        }
+        Ok(())
+    }
+
+    fn upload(&self, schedule: &Schedule<'_, '_>, base: u64, root: &mut [u8]) -> Result<()> {
+        let (gpu, staging, plan) =
+            (self.heap.card()?, &self.heap.staging, &schedule.blueprint.plan);
+        let total: usize = schedule.written_bytes();
+        let pageable: bool = staging.is_first_use() && total <= FIRST_UNPINNED_BYTES;
+        let Waves { waves, blanks } =
+            Waves::of(schedule, if pageable { usize::MAX } else { wave_bytes(total) });
+        let slot_bytes: usize =
+            waves.iter().map(|wave| wave.bytes).max().unwrap_or(0).min(wave_bytes(total));
+
+        gpu.bind()?.refuse_capture(&gpu.stream, "a build")?;
+        if !pageable {
+            staging.prepare(gpu, slot_bytes, slots_for(waves.len()))?;
+        }
+        let gpu_use = self.begin(&gpu.stream, Access::Write)?;
+        for blank in blanks {
+            if let Some(byte) = if blank.any_bytes { self.heap.fill_byte() } else { Some(0) } {
+                // SAFETY: a blank lies in the arena, and `gpu_use` has ordered the stream.
+                unsafe {
+                    gpu.bind()?.fill(
+                        base + blank.range.start as u64,
+                        byte,
+                        blank.range.len(),
+                        &gpu.stream,
+                    )
+                }?;
+            }
+        }
+        let flights: Vec<Flight> = waves.into_iter().map(Flight::new).collect();
+        let progress: Mutex<Progress<'_>> = Mutex::new(Progress {
+            opened: 0,
+            opening: false,
+            sent: 0,
+            stopped: false,
+            root,
+            last: None,
+        });
+        let upload = Upload {
+            schedule,
+            base,
+            gpu,
+            staging,
+            pageable,
+            slot_bytes,
+            flights,
+            progress,
+            changed: Condvar::new(),
+        };
+        share_out(plan.schema, schedule.len(), total, |queue| upload.work(queue))?;
+        if let Some(fence) =
+            lock(&upload.progress).last.take().filter(|_| upload.flights.len() == 1)
+        {
+            gpu_use.end_at(fence);
+        }
+        Ok(())
+    }
+}
+
+/// A wave on its way.
+struct Flight {
+    wave: Wave,
+    /// Null until the wave has a slot.
+    start: AtomicPtr<u8>,
+    slot: Mutex<Option<Slot>>,
+    tasks_left: AtomicUsize,
+}
+
+impl Flight {
+    fn new(wave: Wave) -> Self {
+        Self {
+            tasks_left: AtomicUsize::new(wave.tasks.len()),
+            wave,
+            start: AtomicPtr::default(),
+            slot: Mutex::new(None),
+        }
+    }
+}
+
+struct Progress<'r> {
+    /// Waves get their slots in order, one at a time.
+    opened: usize,
+    opening: bool,
+    sent: usize,
+    /// A thread failed or panicked, so some wave will never be sent.
+    stopped: bool,
+    root: &'r mut [u8],
+    last: Option<Fence>,
+}
+
+struct Upload<'u, 'v> {
+    schedule: &'u Schedule<'u, 'v>,
+    base: u64,
+    gpu: &'u Arc<Gpu>,
+    staging: &'u Staging,
+    pageable: bool,
+    slot_bytes: usize,
+    flights: Vec<Flight>,
+    progress: Mutex<Progress<'u>>,
+    changed: Condvar,
+}
+
+/// Releases the threads that wait, if this one leaves by an error or a panic.
+struct StopOnDrop<'a, 'u, 'v>(&'a Upload<'u, 'v>);
+
+impl Drop for StopOnDrop<'_, '_, '_> {
+    fn drop(&mut self) {
+        lock(&self.0.progress).stopped = true;
+        self.0.changed.notify_all();
+    }
+}
+
+impl Upload<'_, '_> {
+    fn work(&self, queue: &Queue) -> Result<()> {
+        let (stop, mut packer, mut index) =
+            (StopOnDrop(self), Packer::new(self.schedule, self.base), 0);
+        while let Some(task) = queue.take() {
+            while self.flights[index].wave.tasks.end <= task {
+                index += 1;
+            }
+            let flight: &Flight = &self.flights[index];
+            // The thread that stopped the upload reports why.
+            let Some(start) = self.slot_of(index)? else { return Ok(()) };
+            // SAFETY: the wave's copies cover its tasks' spans, which do not overlap, and fit its slot.
+            unsafe {
+                packer.run(task, |span| {
+                    start.add(flight.wave.slot_offset(self.schedule.offset_of(span)))
+                })
+            }?;
+            if flight.tasks_left.fetch_sub(1, Ordering::AcqRel) == 1 {
+                self.send(flight)?;
+            }
+        }
+        std::mem::forget(stop);
+        Ok(())
+    }
+
+    /// Waits for wave `index` to have a slot, or gets it one. Tasks are taken in order, so every
+    /// earlier wave is in the hands of running threads.
+    fn slot_of(&self, index: usize) -> Result<Option<*mut u8>> {
+        loop {
+            let start: *mut u8 = self.flights[index].start.load(Ordering::Acquire);
+            if !start.is_null() {
+                return Ok(Some(start));
+            }
+            let must_wait = |now: &mut Progress<'_>| {
+                !now.stopped
+                    && now.opened <= index
+                    && (now.opening || now.opened >= now.sent + OPEN_WAVES)
+            };
+            let mut progress = self
+                .changed
+                .wait_while(lock(&self.progress), must_wait)
+                .unwrap_or_else(PoisonError::into_inner);
+            if progress.stopped {
+                return Ok(None);
+            }
+            if progress.opened <= index {
+                let next: usize = progress.opened;
+                progress.opening = true;
+                drop(progress);
+                self.open(&self.flights[next])?;
+                let mut progress = lock(&self.progress);
+                (progress.opened, progress.opening) = (next + 1, false);
+                self.notify_others();
+            }
+        }
+    }
+
+    fn open(&self, flight: &Flight) -> Result<()> {
+        let slot: Slot = match self.pageable {
+            true => Slot::pageable(self.gpu, flight.wave.bytes)?,
+            false => self.staging.take(self.gpu, flight.wave.bytes.max(self.slot_bytes))?,
+        };
+        let start: *mut u8 = slot.start();
+        for gap in &flight.wave.gaps {
+            // SAFETY: the wave's copies cover its gaps, and fit its slot.
+            unsafe { start.add(flight.wave.slot_offset(gap.start)).write_bytes(0, gap.len()) };
+        }
+        *lock(&flight.slot) = Some(slot);
+        flight.start.store(start, Ordering::Release);
+        Ok(())
+    }
+
+    fn send(&self, flight: &Flight) -> Result<()> {
+        let Some(mut slot) = lock(&flight.slot).take() else { return Ok(()) };
+        let (bound, start, stream) = (self.gpu.bind()?, slot.start(), self.gpu.stream.cu_stream());
+        let fence: Fence = slot.transfer(bound, || {
+            flight.wave.copies.iter().try_for_each(|copy| {
+                let (to, from) =
+                    (self.base + copy.range.start as u64, start.wrapping_add(copy.slot_offset));
+                // SAFETY: every byte of the copy is written, and the slot outlives the transfer.
+                unsafe {
+                    call!(bound, cuMemcpyHtoDAsync_v2(to, from.cast(), copy.range.len(), stream))
+                }
+            })
+        })?;
+        let mut progress = lock(&self.progress);
+        if flight.wave.tasks.start == 0 {
+            // SAFETY: the first task writes the root, which starts the first slot.
+            unsafe {
+                start.copy_to_nonoverlapping(progress.root.as_mut_ptr(), progress.root.len())
+            };
+        }
+        progress.last = Some(fence);
+        drop(progress);
+        self.staging.give_back(slot);
+        lock(&self.progress).sent += 1;
+        self.notify_others();
+        Ok(())
+    }
+
+    /// A notification is a system call, which a small upload would feel.
+    fn notify_others(&self) {
+        if self.schedule.len() > 1 {
+            self.changed.notify_all();
+        }
+    }
+}

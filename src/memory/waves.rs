@@ -1,0 +1,110 @@
+//! Groups a schedule's tasks into waves. A wave fills one slot, and leaves it in a copy for each pool.
+
+use std::ops::Range;
+
+use super::staging::{MAX_SLOT_BYTES, MIN_SLOT_BYTES};
+use crate::pack::{Blank, Schedule};
+use crate::schema::POOL_ALIGN;
+
+/// How many waves may be packed at once. One more slot than this keeps the copy engine busy.
+pub(super) const OPEN_WAVES: usize = 4;
+/// Smaller copies do not reach the speed of the bus.
+const MIN_WAVE_BYTES: usize = 1 << 20;
+/// A copy's two ends agree in these low bits of their addresses.
+const COPY_ALIGN: usize = 128;
+
+pub(super) struct Copy {
+    /// Bytes of the arena.
+    pub range: Range<usize>,
+    pub slot_offset: usize,
+}
+
+pub(super) struct Wave {
+    pub tasks: Range<usize>,
+    /// Sorted by range.
+    pub copies: Vec<Copy>,
+    /// Small gaps between pools, which travel as zeros to join copies and spare a fill.
+    pub gaps: Vec<Range<usize>>,
+    pub bytes: usize,
+}
+
+pub(super) struct Waves {
+    pub waves: Vec<Wave>,
+    /// The blanks that no wave carries.
+    pub blanks: Vec<Blank>,
+}
+
+/// About an eighth of the whole, so that little is left to copy when packing ends.
+pub(super) fn wave_bytes(total: usize) -> usize {
+    (total / 16).next_power_of_two().clamp(MIN_WAVE_BYTES, MAX_SLOT_BYTES)
+}
+
+pub(super) fn slots_for(waves: usize) -> usize {
+    waves.min(OPEN_WAVES) + 1
+}
+
+/// The staging that an upload of `total` bytes settles at.
+pub(super) fn ring_bytes(total: usize) -> usize {
+    let slot: usize = wave_bytes(total).min(total.next_power_of_two()).max(MIN_SLOT_BYTES);
+    slot * slots_for(total.div_ceil(slot))
+}
+
+impl Waves {
+    pub fn of(schedule: &Schedule<'_, '_>, wave_bytes: usize) -> Self {
+        let mut all = Self { waves: Vec::new(), blanks: schedule.blanks().collect() };
+        let (mut first, mut bytes): (usize, usize) = (0, 0);
+        for task in 0..schedule.len() {
+            let most: usize =
+                schedule.spans(task).map(|span| span.bytes + COPY_ALIGN + POOL_ALIGN).sum();
+            if bytes + most > wave_bytes && task > first {
+                all.add(schedule, first..task);
+                (first, bytes) = (task, 0);
+            }
+            bytes += most;
+        }
+        all.add(schedule, first..schedule.len());
+        all.blanks.retain(|blank| !blank.range.is_empty());
+        all
+    }
+
+    fn add(&mut self, schedule: &Schedule<'_, '_>, tasks: Range<usize>) {
+        let spans = tasks.clone().flat_map(|task| schedule.spans(task));
+        let mut ranges: Vec<Range<usize>> = spans
+            .map(|span| schedule.offset_of(span)..schedule.offset_of(span) + span.bytes)
+            .collect();
+        ranges.sort_unstable_by_key(|range| range.start);
+        let mut wave = Wave { tasks, copies: Vec::new(), gaps: Vec::new(), bytes: 0 };
+        for mut range in ranges {
+            if let Some(gap) = self.take_gap_at(range.end) {
+                range.end = gap.end;
+                wave.gaps.push(gap);
+            }
+            match wave.copies.last_mut() {
+                Some(last) if last.range.end == range.start => last.range.end = range.end,
+                _ => {
+                    wave.bytes += range.start.wrapping_sub(wave.bytes) % COPY_ALIGN;
+                    wave.copies.push(Copy { range: range.clone(), slot_offset: wave.bytes });
+                }
+            }
+            wave.bytes += range.len();
+        }
+        self.waves.push(wave);
+    }
+
+    fn take_gap_at(&mut self, offset: usize) -> Option<Range<usize>> {
+        let index: usize =
+            self.blanks.binary_search_by_key(&offset, |blank| blank.range.start).ok()?;
+        let blank: &mut Blank = &mut self.blanks[index];
+        (!blank.any_bytes && blank.range.len() < POOL_ALIGN)
+            .then(|| std::mem::replace(&mut blank.range, offset..offset))
+    }
+}
+
+impl Wave {
+    /// Where a byte of the arena that this wave carries lies in its slot.
+    pub fn slot_offset(&self, offset: usize) -> usize {
+        let copy: &Copy =
+            &self.copies[self.copies.partition_point(|copy| copy.range.end <= offset)];
+        copy.slot_offset + (offset - copy.range.start)
+    }
+}

@@ -1,0 +1,57 @@
+//! The guard bytes between rows, which show an overrun that stays inside the arena.
+
+use std::ops::Range;
+
+use super::walk::{FoundRow, Stretch, for_each_row};
+use crate::error::{Error, Result};
+use crate::layout::pass::{GUARD_BYTE, Image};
+
+#[derive(Debug)]
+struct Guard {
+    pool: usize,
+    row: usize,
+    len: usize,
+    bytes: Range<usize>,
+}
+
+/// Where the guards are. It is noted before any kernel runs, since kernels may shorten rows.
+#[derive(Debug)]
+pub(crate) struct Guards(Vec<Guard>);
+
+impl Guards {
+    /// For an image that the host has just written.
+    pub fn find(image: &Image) -> Result<Self> {
+        let mut rows_seen: Vec<usize> = vec![0; image.extents.len()];
+        let mut guards: Vec<Guard> = Vec::new();
+        for_each_row(image, |FoundRow { elements: Stretch { pool, offset, len }, .. }| {
+            if offset != 0 {
+                guards.push(Guard { pool, row: rows_seen[pool], len, bytes: offset..offset });
+            }
+            rows_seen[pool] += 1;
+            Ok(())
+        })?;
+        guards.sort_unstable_by_key(|guard| (guard.pool, guard.bytes.start));
+        for index in 0..guards.len() {
+            let Guard { pool, len, .. } = guards[index];
+            let next_row: Option<usize> =
+                guards.get(index + 1).filter(|next| next.pool == pool).map(|next| next.bytes.start);
+            let end: usize =
+                next_row.unwrap_or(image.extents[pool].offset + image.extents[pool].written);
+            guards[index].bytes =
+                guards[index].bytes.start + len * image.schema.pools[pool].stride..end;
+        }
+        Ok(Self(guards))
+    }
+
+    pub fn check(&self, image: &Image) -> Result<()> {
+        let is_broken = |guard: &&Guard| {
+            image.bytes(guard.bytes.start, guard.bytes.len()).iter().any(|&byte| byte != GUARD_BYTE)
+        };
+        match self.0.iter().find(is_broken) {
+            Some(&Guard { pool, row, len, .. }) => {
+                Err(Error::Overrun { path: image.schema.pools[pool].path.clone(), row, len })
+            }
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,204 @@
+//! Visits the live elements and rows of an image that is not yet trusted.
+
+use crate::error::{Error, Result};
+use crate::layout::pass::{Extent, Image};
+use crate::schema::{Form, MAX_DEPTH, Probe, ProbeKind};
+
+/// Neighbouring elements of one pool.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Stretch {
+    pub pool: usize,
+    /// Bytes from the start of the arena.
+    pub offset: usize,
+    pub len: usize,
+}
+
+/// A row that lies inside its pool.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct FoundRow {
+    /// An offset of 0 marks an empty row whose address is null.
+    pub elements: Stretch,
+    /// Where its descriptor is.
+    pub slot: usize,
+    pub form: Form,
+}
+
+/// What is wrong at one place in an element.
+pub(super) struct Fault<'s> {
+    probe: &'s Probe,
+    reason: String,
+}
+
+/// Why a visitor refuses a row.
+pub(crate) type Verdict = std::result::Result<(), String>;
+
+/// Checks the elements of `stretch`, the first of which is number `first_index` of its pool, and
+/// shows `visit` their rows.
+#[inline]
+pub(super) fn scan(
+    image: &Image,
+    stretch: Stretch,
+    first_index: usize,
+    visit: &mut impl FnMut(FoundRow) -> Verdict,
+) -> Result<()> {
+    let (pool, probes) = (&image.schema.pools[stretch.pool], image.schema.probes(stretch.pool));
+    for index in 0..stretch.len {
+        if let Err(fault) =
+            probe_all(image, probes, stretch.offset + index * pool.stride, pool.first_site, visit)
+        {
+            let is_descriptor: bool = matches!(fault.probe.kind, ProbeKind::Row { .. });
+            let path: String = pool.path_of(&image.schema.types, &fault.probe.label, is_descriptor);
+            return Err(Error::Invalid { path, index: first_index + index, reason: fault.reason });
+        }
+    }
+    Ok(())
+}
+
+#[inline(always)]
+fn probe_all<'s>(
+    image: &Image,
+    probes: &'s [Probe],
+    start: usize,
+    first_site: usize,
+    visit: &mut impl FnMut(FoundRow) -> Verdict,
+) -> std::result::Result<(), Box<Fault<'s>>> {
+    for probe in probes {
+        let offset: usize = start + probe.offset;
+        let verdict: Verdict = match &probe.kind {
+            ProbeKind::Row { site, form, .. } => {
+                find_row(image, offset, first_site + site, *form).and_then(&mut *visit)
+            }
+            ProbeKind::Bool => match image.get::<u8>(offset) {
+                0 | 1 => Ok(()),
+                byte => Err(format!("{byte} is not a bool")),
+            },
+            ProbeKind::Char => match image.get::<u32>(offset) {
+                code if char::from_u32(code).is_some() => Ok(()),
+                code => Err(format!("{code:#x} is not a char")),
+            },
+            ProbeKind::Repeat { count, stride, probes } => {
+                (0..*count).try_for_each(|item| {
+                    probe_inner(image, probes, offset + item * stride, first_site, visit)
+                })?;
+                Ok(())
+            }
+            ProbeKind::Choice { tag, variants } => {
+                let tag: i128 = tag.decode(image.bytes(offset, tag.size()));
+                match variants.binary_search_by_key(&tag, |(known, _)| *known) {
+                    Ok(found) => {
+                        Ok(probe_inner(image, &variants[found].1, start, first_site, visit)?)
+                    }
+                    Err(_) => Err(format!("{tag} is the tag of no variant")),
+                }
+            }
+        };
+        verdict.map_err(|reason| Box::new(Fault { probe, reason }))?;
+    }
+    Ok(())
+}
+
+/// Ends the inlining, which cannot recurse.
+#[inline(never)]
+fn probe_inner<'s>(
+    image: &Image,
+    probes: &'s [Probe],
+    start: usize,
+    first_site: usize,
+    visit: &mut impl FnMut(FoundRow) -> Verdict,
+) -> std::result::Result<(), Box<Fault<'s>>> {
+    probe_all(image, probes, start, first_site, visit)
+}
+
+#[inline(always)]
+fn find_row(
+    image: &Image,
+    slot: usize,
+    pool: usize,
+    form: Form,
+) -> std::result::Result<FoundRow, String> {
+    let (address, len) = image.descriptor(slot, pool, form);
+    let (extent, stride) = (image.extents[pool], image.schema.pools[pool].stride);
+    let start: usize = address.wrapping_sub(image.base + extent.offset as u64) as usize;
+    let found = |offset: usize, len: usize| {
+        Ok(FoundRow { elements: Stretch { pool, offset, len }, slot, form })
+    };
+    match len {
+        Some(len)
+            if start <= extent.bytes && len.saturating_mul(stride) <= extent.bytes - start =>
+        {
+            found(extent.offset + start, len)
+        }
+        Some(0) if address == 0 => found(0, 0),
+        _ => Err(why_outside(address, len, form, (start, extent), stride)),
+    }
+}
+
+#[cold]
+fn why_outside(
+    address: u64,
+    len: Option<usize>,
+    form: Form,
+    (start, extent): (usize, Extent),
+    stride: usize,
+) -> String {
+    match len {
+        None if form == Form::Bare => format!("the pointer {address:#x} is not the start of a row"),
+        None => "the length is negative".to_owned(),
+        Some(_) if start > extent.bytes => format!("the pointer {address:#x} is outside its pool"),
+        Some(len) => format!(
+            "the length is {len}, but its pool has room for {} from there",
+            (extent.bytes - start) / stride
+        ),
+    }
+}
+
+/// Whether a row that is not empty starts where one may.
+pub(super) fn check_start(image: &Image, row: Stretch) -> Verdict {
+    let (pool, start) =
+        (&image.schema.pools[row.pool], row.offset - image.extents[row.pool].offset);
+    let element_align: usize = pool.element.map_or(1, |ty| image.schema.types[ty].shape.align);
+    let grid: usize =
+        if pool.row_align > 1 { pool.row_align.max(element_align) } else { pool.stride };
+    match start % grid {
+        0 => Ok(()),
+        _ => Err(format!(
+            "the row starts {start} bytes into its pool, which is not a multiple of {grid}"
+        )),
+    }
+}
+
+pub(super) fn check_depth(image: &Image, pool: usize, depth: usize) -> Result<()> {
+    let pool = &image.schema.pools[pool];
+    match depth > MAX_DEPTH && pool.sites > 0 {
+        true => Err(Error::TooDeep { path: pool.path.clone(), limit: MAX_DEPTH }),
+        false => Ok(()),
+    }
+}
+
+/// Shows `visit` every live row, level by level, and within a level in the order of their owners.
+///
+/// The time is linear only if the image is checked, or if `visit` refuses rows that overlap.
+pub(crate) fn for_each_row(
+    image: &Image,
+    mut visit: impl FnMut(FoundRow) -> Verdict,
+) -> Result<()> {
+    let schema = image.schema;
+    let mut visited: Vec<usize> = vec![0; schema.pools.len()];
+    let mut level: Vec<Stretch> = vec![Stretch { pool: 0, offset: 0, len: 1 }];
+    let mut depth: usize = 0;
+    while !level.is_empty() {
+        let mut next: Vec<Stretch> = Vec::new();
+        for stretch in level {
+            check_depth(image, stretch.pool, depth)?;
+            scan(image, stretch, visited[stretch.pool], &mut |row: FoundRow| {
+                if row.elements.len > 0 && !schema.probes(row.elements.pool).is_empty() {
+                    next.push(row.elements);
+                }
+                visit(row)
+            })?;
+            visited[stretch.pool] += stretch.len;
+        }
+        (level, depth) = (next, depth + 1);
+    }
+    Ok(())
+}

@@ -1,0 +1,207 @@
+//! Measures a value, and cuts it into pieces that each take about as long to write.
+//!
+//! An element that is too large for one piece is split: each of its rows becomes a run, and is cut
+//! in the same way. So work divides at whichever level is large.
+
+use std::any::Any;
+use std::ops::Range;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use crate::error::{Error, Result};
+use crate::layout::pass::{Count, Elements, Measure, SplitRow, Splits};
+use crate::schema::{MAX_DEPTH, Schema};
+
+/// Looking at this many elements takes about as long as waking other threads.
+const VISITS_WORTH_SHARING: usize = 16 << 10;
+
+/// The elements of the root, or of one row of a split element.
+pub(crate) struct Run<'v> {
+    pub pool: usize,
+    pub len: usize,
+    /// How many rows the elements lie inside.
+    pub depth: usize,
+    pub elements: Box<dyn Elements<'v> + 'v>,
+}
+
+pub(super) enum Piece {
+    /// Elements with all that they hold, whose `counts` are in the same `Cut`.
+    Whole { range: Range<usize>, counts: Range<usize> },
+    /// An element whose rows are `runs`.
+    Split { index: usize, runs: Range<usize> },
+}
+
+/// The pieces of a run, in order. A flat run has none, since it can be cut anywhere.
+#[derive(Default)]
+pub(super) struct Cut {
+    pub pieces: Vec<Piece>,
+    pub counts: Vec<Count>,
+}
+
+/// The fields are in the order in which they must be dropped.
+pub(super) struct Survey<'v> {
+    pub runs: Vec<Run<'v>>,
+    pub cuts: Vec<Cut>,
+    pub kept: Vec<Arc<dyn Any + Send + Sync>>,
+}
+
+/// A cut whose split elements' rows are not yet runs.
+#[derive(Default)]
+struct Draft<'v> {
+    cut: Cut,
+    splits: Vec<Splits<'v>>,
+}
+
+impl Run<'_> {
+    pub fn is_flat(&self, schema: &Schema) -> bool {
+        schema.pools[self.pool].sites == 0 || self.len == 0 || self.elements.holds_no_rows()
+    }
+}
+
+impl<'v> Survey<'v> {
+    pub fn of(
+        schema: &'static Schema,
+        root: Box<dyn Elements<'v> + 'v>,
+        guard_bytes: usize,
+    ) -> Result<Self> {
+        let root = Run { pool: 0, len: 1, depth: 0, elements: root };
+        let mut survey = Self { runs: vec![root], cuts: Vec::new(), kept: Vec::new() };
+        let cutter = Cutter { schema, guard_bytes };
+        while survey.cuts.len() < survey.runs.len() {
+            let level: &[Run<'v>] = &survey.runs[survey.cuts.len()..];
+            let drafts: Vec<Draft<'v>> =
+                if level.iter().filter(|run| !run.is_flat(schema)).count() > 8 {
+                    schema.descend_in_parallel(|| {
+                        level.par_iter().map(|run| cutter.cut(run)).collect::<Result<_>>()
+                    })?
+                } else {
+                    level.iter().map(|run| cutter.cut(run)).collect::<Result<_>>()?
+                };
+            drafts.into_iter().for_each(|draft| survey.adopt(draft));
+        }
+        Ok(survey)
+    }
+
+    fn adopt(&mut self, Draft { mut cut, splits }: Draft<'v>) {
+        let depth: usize = self.runs[self.cuts.len()].depth + 1;
+        let split_pieces = cut.pieces.iter_mut().filter_map(|piece| match piece {
+            Piece::Split { runs, .. } => Some(runs),
+            Piece::Whole { .. } => None,
+        });
+        for (runs, Splits { rows, kept }) in split_pieces.zip(splits) {
+            *runs = self.runs.len()..self.runs.len() + rows.len();
+            self.kept.extend(kept);
+            self.runs.extend(rows.into_iter().map(|SplitRow { pool, len, elements }| Run {
+                pool,
+                len,
+                depth,
+                elements,
+            }));
+        }
+        self.cuts.push(cut);
+    }
+}
+
+struct Cutter {
+    schema: &'static Schema,
+    guard_bytes: usize,
+}
+
+impl Cutter {
+    /// Starts on the calling thread, and shares out the rest once the start shows it to be much.
+    fn cut<'v>(&self, run: &Run<'v>) -> Result<Draft<'v>> {
+        let mut draft = Draft::default();
+        if run.is_flat(self.schema) {
+            return Ok(draft);
+        }
+        if run.depth > MAX_DEPTH {
+            return Err(Error::TooDeep {
+                path: self.schema.pools[run.pool].path.clone(),
+                limit: MAX_DEPTH,
+            });
+        }
+        let mut measure = Measure::new(self.schema, self.guard_bytes);
+        let mut next: usize = 0;
+        while next < run.len {
+            next = self.cut_one(run, next..run.len, &mut measure, &mut draft)?;
+            let visits_each: usize = (next + measure.visits()).div_ceil(next);
+            let (left, least) = (run.len - next, VISITS_WORTH_SHARING.div_ceil(visits_each));
+            if left >= 2 * least && rayon::current_num_threads() > 1 {
+                let share: usize =
+                    left.div_ceil(8 * rayon::current_num_threads()).max(least.div_ceil(2));
+                let parts =
+                    self.schema.descend_in_parallel(|| self.cut_in_parallel(run, next, share))?;
+                parts.into_iter().for_each(|part| draft.append(part));
+                break;
+            }
+        }
+        Ok(draft)
+    }
+
+    fn cut_in_parallel<'v>(
+        &self,
+        run: &Run<'v>,
+        from: usize,
+        share: usize,
+    ) -> Result<Vec<Draft<'v>>> {
+        let cut_share = |mut next: usize| -> Result<Draft<'v>> {
+            let (mut measure, mut draft) =
+                (Measure::new(self.schema, self.guard_bytes), Draft::default());
+            let end: usize = run.len.min(next + share);
+            while next < end {
+                next = self.cut_one(run, next..end, &mut measure, &mut draft)?;
+            }
+            Ok(draft)
+        };
+        (from..run.len).into_par_iter().step_by(share).map(cut_share).collect()
+    }
+
+    /// Adds one piece from the start of `left`, and says where it ends.
+    fn cut_one<'v>(
+        &self,
+        run: &Run<'v>,
+        left: Range<usize>,
+        measure: &mut Measure<'v>,
+        draft: &mut Draft<'v>,
+    ) -> Result<usize> {
+        let (pool, start) = (&self.schema.pools[run.pool], left.start);
+        let mut most: usize = left.len().min(Measure::FULL_BYTES.div_ceil(pool.stride));
+        while most > 0 {
+            measure.restart(run.depth);
+            let taken: usize = run.elements.measure(start..start + most, pool.first_site, measure);
+            measure.take_error().map_or(Ok(()), Err)?;
+            if !measure.is_overfull() {
+                let first: usize = draft.cut.counts.len();
+                draft.cut.counts.extend(measure.counted());
+                draft.cut.pieces.push(Piece::Whole {
+                    range: start..start + taken,
+                    counts: first..draft.cut.counts.len(),
+                });
+                return Ok(start + taken);
+            }
+            most = taken - 1;
+        }
+        measure.restart(run.depth);
+        draft.splits.push(measure.split(|measure| {
+            run.elements.measure(start..start + 1, pool.first_site, measure);
+        }));
+        measure.take_error().map_or(Ok(()), Err)?;
+        draft.cut.pieces.push(Piece::Split { index: start, runs: 0..0 });
+        Ok(start + 1)
+    }
+}
+
+impl Draft<'_> {
+    fn append(&mut self, other: Self) {
+        let shift: usize = self.cut.counts.len();
+        self.cut.counts.extend(other.cut.counts);
+        self.splits.extend(other.splits);
+        self.cut.pieces.extend(other.cut.pieces.into_iter().map(|piece| match piece {
+            Piece::Whole { range, counts } => {
+                Piece::Whole { range, counts: counts.start + shift..counts.end + shift }
+            }
+            split @ Piece::Split { .. } => split,
+        }));
+    }
+}

@@ -1,0 +1,68 @@
+//! What derived code calls. None of it is part of the API.
+
+pub use bytemuck::TransparentWrapper;
+
+pub use crate::__items_after_an_error as items_after_an_error;
+pub use crate::layout::Composite;
+pub use crate::layout::pass::{At, Fallible, Measure, Reach, Spot, Writer};
+pub use crate::layout::types::adapter::With;
+pub use crate::layout::types::leaf::{Opaque, PodField};
+pub use crate::layout::types::sequence::{Bare, Compact, Counted, Styled, Wide};
+pub use crate::layout::view::EnumViewMut;
+pub use crate::schema::{Composition, Field, Kind, Name, Registry, Scalar, Shape, TypeIndex};
+
+/// What `#[layout(skip)]` needs of a field.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be skipped",
+    label = "a skipped field must be `Default + Send + Sync`",
+    note = "it is made by `Default` on the way back, and values are packed on several threads; \
+            `Option<_>` gives a type a default"
+)]
+pub trait SkippedField: Sized + Send + Sync + 'static {
+    fn on_the_way_back() -> Self;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Default + Send + Sync + 'static> SkippedField for T {
+    fn on_the_way_back() -> Self {
+        Self::default()
+    }
+}
+
+pub fn list<T, const N: usize>(items: [T; N]) -> Vec<T> {
+    items.into()
+}
+
+/// Stands where a reported mistake left no way to make a value. Such code is never built.
+pub fn value_after_an_error<T>() -> T {
+    unreachable!("the derive reported an error")
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __items_after_an_error {
+    () => {
+        const SHAPE: $crate::__private::Shape = $crate::__private::Shape::plain(0, 1);
+        type Element = Self;
+        type View<'__view> = ();
+        type ViewMut<'__view> = ();
+
+        fn layout_name() -> $crate::__private::Name {
+            $crate::__private::value_after_an_error()
+        }
+        fn layout_describe(_: &mut $crate::__private::Registry) -> $crate::__private::TypeIndex {
+            $crate::__private::value_after_an_error()
+        }
+        fn layout_read(_: $crate::__private::At<'_>) -> $crate::__private::Fallible<Self> {
+            $crate::__private::value_after_an_error()
+        }
+        unsafe fn layout_write(
+            &self,
+            _: $crate::__private::Spot,
+            _: &mut $crate::__private::Writer<'_>,
+        ) {
+        }
+        fn layout_view(_: $crate::__private::At<'_>) {}
+        unsafe fn layout_view_mut(_: $crate::__private::At<'_>) {}
+    };
+}

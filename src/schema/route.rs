@@ -1,0 +1,138 @@
+//! Follows a field path through a schema.
+
+use super::{Field, Form, Kind, Schema, TypeIndex};
+use crate::error::{Error, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Step {
+    /// A field of a struct, or of an enum's variant, by its Rust name.
+    Field { variant: Option<&'static str>, name: &'static str },
+    /// From a row to the rows that are its elements.
+    Inner,
+}
+
+/// Where a path ends: at a place in each element of a pool.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Target {
+    pub owner: usize,
+    pub offset: usize,
+    pub ty: TypeIndex,
+    /// The first pool that descriptors here lead to.
+    pub site: usize,
+    /// The place is there exactly once in every element: not in a variant or an array.
+    pub unconditional: bool,
+}
+
+impl Schema {
+    /// The place that `steps` lead to. With no steps, that is the root itself.
+    pub(crate) fn locate(&self, steps: &[Step]) -> Result<Target> {
+        let mut target: Target = self.element_of(0);
+        for step in steps {
+            target = self.look_through(target, false);
+            if let Some(pool) = self.pool_at(target) {
+                target = self.element_of(pool);
+            } else if *step == Step::Inner {
+                return Err(
+                    self.wrong_path(steps, "`[]` follows a field that is not laid out as a row")
+                );
+            }
+            let Step::Field { variant, name } = *step else { continue };
+            target = self.look_through(target, false);
+            let fields: &[Field] = match (&self.types[target.ty].kind, variant) {
+                (Kind::Record { fields, .. }, None) => fields,
+                (Kind::Enum { variants, .. }, Some(wanted)) => {
+                    target.unconditional = false;
+                    variants
+                        .iter()
+                        .find(|variant| variant.host_name == wanted)
+                        .map_or(&[], |variant| &variant.fields)
+                }
+                _ => &[],
+            };
+            let field: &Field =
+                fields.iter().find(|field| field.host_name == name).ok_or_else(|| {
+                    self.wrong_path(steps, &format!("`{name}` is skipped or behind an adapter"))
+                })?;
+            target = target.at(field);
+        }
+        Ok(target)
+    }
+
+    /// The pool of the rows that `steps` lead to, and the place of their descriptors.
+    pub(crate) fn locate_pool(&self, steps: &[Step]) -> Result<(usize, Target)> {
+        let target: Target = self.look_through(self.locate(steps)?, true);
+        match self.pool_at(target) {
+            Some(pool) => Ok((pool, target)),
+            None => Err(self.wrong_path(steps, "this is not laid out as a row, so it has no pool")),
+        }
+    }
+
+    /// The pool whose descriptor is exactly at `target`.
+    pub(crate) fn row_at(&self, target: Target) -> Option<(usize, Form)> {
+        match self.types[target.ty].kind {
+            Kind::Row { form, .. } => Some((target.site, form)),
+            _ => None,
+        }
+    }
+
+    /// An error about the path `steps`.
+    pub(crate) fn wrong_path(&self, steps: &[Step], reason: &str) -> Error {
+        Error::Path { path: self.path_text(steps), reason: reason.to_owned() }
+    }
+
+    pub(crate) fn path_text(&self, steps: &[Step]) -> String {
+        let mut path: String = self.pools[0].prefix(&self.types);
+        for step in steps {
+            match step {
+                Step::Field { variant: Some(variant), name } => {
+                    path += &format!(".{variant}.{name}")
+                }
+                Step::Field { variant: None, name } => path += &format!(".{name}"),
+                Step::Inner => path += "[]",
+            }
+        }
+        path
+    }
+
+    fn element_of(&self, pool: usize) -> Target {
+        let ty: TypeIndex = self.pools[pool].element.unwrap_or(self.root);
+        Target {
+            owner: pool,
+            offset: 0,
+            ty,
+            site: self.pools[pool].first_site,
+            unconditional: true,
+        }
+    }
+
+    fn pool_at(&self, target: Target) -> Option<usize> {
+        matches!(self.types[target.ty].kind, Kind::Row { .. }).then_some(target.site)
+    }
+
+    /// Steps into options, arrays and boxes, which paths do not spell.
+    fn look_through(&self, mut target: Target, stop_at_box: bool) -> Target {
+        loop {
+            target = match &self.types[target.ty].kind {
+                Kind::Array { element, .. } => {
+                    Target { ty: *element, unconditional: false, ..target }
+                }
+                Kind::Enum { variants, optional: true, .. } => {
+                    Target { unconditional: false, ..target.at(&variants[1].fields[0]) }
+                }
+                Kind::Row { form: Form::Boxed, .. } if !stop_at_box => self.element_of(target.site),
+                _ => return target,
+            };
+        }
+    }
+}
+
+impl Target {
+    fn at(self, field: &Field) -> Self {
+        Self {
+            offset: self.offset + field.place.offset,
+            site: self.site + field.place.site,
+            ty: field.ty,
+            ..self
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! C layout, worked out at compile time.
+
+use super::Scalar;
+
+/// What is known of a type's device form without following a pointer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shape {
+    /// The size in bytes, which may be zero.
+    pub size: usize,
+    /// The alignment; 1 when the size is zero.
+    pub align: usize,
+    /// How many pools the type's own descriptors lead to.
+    pub sites: usize,
+    /// Writing the fields writes every byte.
+    pub dense: bool,
+    /// The host value's bytes are the device bytes, all of them initialised.
+    pub verbatim: bool,
+    /// Verbatim, and any bytes are a valid host value.
+    pub plain: bool,
+}
+
+impl Shape {
+    /// A type whose host bytes are its device bytes, whatever they hold.
+    pub const fn plain(size: usize, align: usize) -> Self {
+        let align: usize = if size == 0 { 1 } else { align };
+        Self { size, align, sites: 0, dense: true, verbatim: true, plain: true }
+    }
+
+    /// The same device form for a host type with other bytes.
+    pub const fn converted(self) -> Self {
+        Self { verbatim: false, plain: false, ..self }
+    }
+
+    /// `len` of these in a row.
+    pub const fn repeated(self, len: usize) -> Self {
+        if len == 0 { Self::plain(0, 1) } else { Self { size: self.size * len, ..self } }
+    }
+
+    /// The bytes that an element takes in a pool: at least one, as in C++.
+    #[inline]
+    pub const fn stride(self) -> usize {
+        if self.size == 0 { 1 } else { self.size }
+    }
+}
+
+/// Where a field lies in its struct or enum.
+#[derive(Clone, Copy, Debug)]
+pub struct Place {
+    /// Bytes from the start.
+    pub offset: usize,
+    /// How many sites come before the field's own.
+    pub site: usize,
+}
+
+/// The layout of a struct, or of an enum as a tag followed by a union of structs.
+#[derive(Clone, Copy, Debug)]
+pub struct Composition {
+    /// The tag's type; `None` for a struct.
+    pub tag: Option<Scalar>,
+    /// Each variant's tag.
+    pub tags: &'static [i128],
+    /// The whole type's shape.
+    pub shape: Shape,
+    variants: &'static [&'static [Shape]],
+    payload: usize,
+}
+
+impl Composition {
+    /// A struct with the one variant's fields, aligned to at least `align`.
+    pub const fn record(fields: &'static [&'static [Shape]; 1], align: usize) -> Self {
+        let mut shape: Shape = c_struct(fields[0]);
+        if shape.size != 0 && align > shape.align {
+            shape.dense &= shape.size.is_multiple_of(align);
+            shape.size = shape.size.next_multiple_of(align);
+            shape.align = align;
+        }
+        Self { tag: None, tags: &[], shape: shape.converted(), variants: fields, payload: 0 }
+    }
+
+    /// An enum. With no `tag` given, it is the first of `u8`, `i32` and `i64` that holds all `tags`.
+    pub const fn choice(
+        tag: Option<Scalar>,
+        tags: &'static [i128],
+        variants: &'static [&'static [Shape]],
+        align: usize,
+    ) -> Self {
+        let tag: Scalar = match tag {
+            Some(tag) => tag,
+            None => narrowest_tag(tags),
+        };
+        let (mut union_size, mut union_align, mut sites, mut index) = (0, 1, 0, 0);
+        while index < variants.len() {
+            let variant: Shape = c_struct(variants[index]);
+            union_size = max(union_size, variant.size);
+            union_align = max(union_align, variant.align);
+            sites += variant.sites;
+            index += 1;
+        }
+        let payload: usize = tag.size().next_multiple_of(union_align);
+        let align: usize = max(max(tag.size(), union_align), align);
+        let size: usize = (payload + union_size).next_multiple_of(align);
+        let shape =
+            Shape { size, align, sites, dense: size == tag.size(), verbatim: false, plain: false };
+        Self { tag: Some(tag), tags, shape, variants, payload }
+    }
+
+    /// Where a variant's field lies. A struct is variant 0.
+    pub const fn place(&self, variant: usize, field: usize) -> Place {
+        let (mut site, mut earlier) = (0, 0);
+        while earlier < variant {
+            site += c_struct(self.variants[earlier]).sites;
+            earlier += 1;
+        }
+        let fields: &[Shape] = self.variants[variant];
+        let (mut offset, mut index) = (0usize, 0);
+        while index < field {
+            offset = offset.next_multiple_of(fields[index].align) + fields[index].size;
+            site += fields[index].sites;
+            index += 1;
+        }
+        Place { offset: self.payload + offset.next_multiple_of(fields[field].align), site }
+    }
+
+    /// A struct's shape, marked as copyable if the host happens to lay it out the same way.
+    /// `host_offsets` must be the offsets of all its fields.
+    pub const fn shape_given_host(&self, host_size: usize, host_offsets: &[usize]) -> Shape {
+        let fields: &[Shape] = self.variants[0];
+        let mut verbatim: bool = self.shape.dense && self.shape.size == host_size;
+        let (mut plain, mut offset, mut index) = (true, 0, 0);
+        while index < fields.len() {
+            let field: Shape = fields[index];
+            verbatim &= field.verbatim && (field.size == 0 || host_offsets[index] == offset);
+            plain &= field.plain;
+            offset += field.size;
+            index += 1;
+        }
+        Shape { verbatim, plain: verbatim && plain, ..self.shape }
+    }
+}
+
+const fn c_struct(fields: &[Shape]) -> Shape {
+    let mut shape: Shape = Shape::plain(0, 1).converted();
+    let mut index: usize = 0;
+    while index < fields.len() {
+        let field: Shape = fields[index];
+        shape.dense &= field.dense && shape.size.is_multiple_of(field.align);
+        shape.size = shape.size.next_multiple_of(field.align) + field.size;
+        shape.align = max(shape.align, field.align);
+        shape.sites += field.sites;
+        index += 1;
+    }
+    shape.dense &= shape.size.is_multiple_of(shape.align);
+    shape.size = shape.size.next_multiple_of(shape.align);
+    shape
+}
+
+const fn narrowest_tag(tags: &[i128]) -> Scalar {
+    let (mut tag, mut index) = (Scalar::U8, 0);
+    while index < tags.len() {
+        if tags[index] != tags[index] as i32 as i128 {
+            return Scalar::I64;
+        }
+        if tags[index] != tags[index] as u8 as i128 {
+            tag = Scalar::I32;
+        }
+        index += 1;
+    }
+    tag
+}
+
+const fn max(a: usize, b: usize) -> usize {
+    if a > b { a } else { b }
+}

@@ -1,0 +1,3 @@
+//! Tests of the real cudarc path against the stand-in driver.
+
+mod basics;

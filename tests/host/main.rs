@@ -1,0 +1,3 @@
+//! Tests that need neither a GPU nor a driver.
+
+mod basics;
