@@ -54,6 +54,9 @@ pub enum Error {
     /// A kernel needed room for `needed` elements where there was room for `capacity`.
     #[non_exhaustive]
     Capacity { path: String, needed: usize, capacity: usize },
+    /// An Arrow column does not fit its field. `row` counts the rows of the batch or array.
+    #[non_exhaustive]
+    Column { column: String, row: Option<usize>, reason: String },
     /// An [`Adapter`](crate::Adapter) refused a value on the way back.
     #[non_exhaustive]
     Adapter { adapter: &'static str, source: Box<dyn std::error::Error + Send + Sync> },
@@ -145,6 +148,10 @@ impl fmt::Display for Error {
                     "`{path}`: needed room for {needed} elements, but the capacity is {capacity}"
                 )
             }
+            Self::Column { column, row: Some(row), reason } => {
+                write!(f, "column `{column}`, row {row}: {reason}")
+            }
+            Self::Column { column, row: None, reason } => write!(f, "column `{column}`: {reason}"),
             Self::Adapter { adapter, source } => {
                 write!(f, "adapter `{adapter}` refused a value: {source}")
             }

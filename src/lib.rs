@@ -9,9 +9,14 @@ compile_error!("cunest needs a 64-bit little-endian target, as CUDA does");
 extern crate self as cunest;
 
 mod arena;
+#[cfg(feature = "arrow")]
+pub mod arrow;
 mod columns;
 mod cuda;
 mod error;
+pub mod flat;
+pub mod image;
+pub mod jagged;
 mod layout;
 mod memory;
 mod pack;

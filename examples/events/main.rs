@@ -1,0 +1,2 @@
+//! Finds muon pairs in collisions.
+fn main() {}

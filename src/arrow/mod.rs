@@ -1,0 +1,1 @@
+//! Arenas from Arrow arrays.

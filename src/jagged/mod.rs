@@ -1,0 +1,1 @@
+//! Jagged data made and traversed on the GPU.
