@@ -83,7 +83,7 @@ impl Program {
     }
 
     /// A cubin loads on a driver older than NVRTC, where PTX would not. A card newer than NVRTC needs PTX.
-    fn image_for(&self, stream: &CudaStream) -> Result<Vec<u8>> {
+    pub(crate) fn image_for(&self, stream: &CudaStream) -> Result<Vec<u8>> {
         let (major, minor): (i32, i32) = stream.context().compute_capability()?;
         let card: i32 = 10 * major + minor;
         match nvrtc::architectures()?.into_iter().filter(|&known| known <= card).max() {
