@@ -94,15 +94,18 @@ impl Model {
                 }
             }
         }
-        let mut generics: Generics = input.generics.clone();
-        generics.where_clause = generics.where_clause.map(|clause| without_self(clause, &this));
+        let mut generics: Generics = without_self(input.generics.clone(), &this);
+        generics.where_clause =
+            input.generics.where_clause.clone().map(|clause| without_self(clause, &this));
+        let bound: Option<Vec<WherePredicate>> = (attributes.bound)
+            .map(|bounds| bounds.into_iter().map(|bound| without_self(bound, &this)).collect());
         Self {
             krate: attributes.krate.unwrap_or_else(crate_path),
             ident: ident.clone(),
             name: attributes.rename.unwrap_or_else(|| ident.clone()),
             visibility: input.vis.clone(),
             generics,
-            bound: attributes.bound,
+            bound,
             repr: Repr::parse(&input.attrs),
             is_enum: matches!(input.data, Data::Enum(_)),
             variants,

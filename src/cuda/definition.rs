@@ -1,7 +1,7 @@
 //! The C++ definition of one struct or enum, and the assertions that pin its layout.
 
 use super::names::{self, Scope};
-use super::spelling::{self, Spelling};
+use super::spelling::{self, Spelling, bare_tag};
 use crate::error::{Error, Result};
 use crate::schema::{Field, Kind, Scalar, Type, TypeIndex, Variant};
 
@@ -9,28 +9,21 @@ pub(super) struct Definition<'a> {
     spelling: &'a Spelling<'a>,
     ty: &'static Type,
     name: String,
-    /// The name in full.
+    /// The name in full, to go before `::`.
     path: String,
+    /// The name in full, as a type.
+    spelt: String,
 }
 
 impl<'a> Definition<'a> {
     pub fn of(spelling: &'a Spelling<'a>, index: TypeIndex) -> Self {
         let ty: &'static Type = &spelling.schema.types[index];
-        Self { spelling, ty, name: names::of_type(&ty.name), path: spelling.of(index) }
-    }
-
-    /// An enum that is nothing but its tag is a C++ enum.
-    fn bare_tag(&self) -> Option<(Scalar, &'static [Variant])> {
-        match &self.ty.kind {
-            Kind::Enum { tag, variants, .. } if tag.size() == self.ty.shape.size => {
-                Some((*tag, variants))
-            }
-            _ => None,
-        }
+        let (path, spelt) = (spelling.path(index), spelling.of(index));
+        Self { spelling, ty, name: names::of_type(&ty.name), path, spelt }
     }
 
     pub fn declaration(&self) -> String {
-        match self.bare_tag() {
+        match bare_tag(self.ty) {
             Some((tag, _)) => format!("enum class {} : {};\n", self.name, spelling::scalar(tag)),
             None => format!("struct {};\n", self.name),
         }
@@ -38,7 +31,7 @@ impl<'a> Definition<'a> {
 
     pub fn definition(&self) -> Result<String> {
         let head: String = format!("struct alignas({}) {} {{\n", self.ty.shape.align, self.name);
-        let text: String = match (&self.ty.kind, self.bare_tag()) {
+        let text: String = match (&self.ty.kind, bare_tag(self.ty)) {
             (_, Some((tag, variants))) => self.tag_enum(&self.name, tag, variants, "")?,
             (Kind::Enum { tag, variants, .. }, None) => {
                 return self.tagged_union(head, *tag, variants);
@@ -64,7 +57,7 @@ impl<'a> Definition<'a> {
     /// For a type that the user has defined, whose fields' types are checked too.
     pub fn assertions_alone(&self) -> Result<String> {
         let mut text: String = self.assert_size();
-        match (&self.ty.kind, self.bare_tag()) {
+        match (&self.ty.kind, bare_tag(self.ty)) {
             (_, Some((tag, variants))) => {
                 for Variant { name, tag: value, .. } in variants {
                     let (name, cast) = (names::member(name), spelling::scalar(tag));
@@ -200,14 +193,14 @@ impl<'a> Definition<'a> {
     }
 
     fn assert_size(&self) -> String {
-        let (path, shape) = (&self.path, self.ty.shape);
+        let (path, shape) = (&self.spelt, self.ty.shape);
         self.assertion(&format!("sizeof({path}) == {}", shape.stride()), "the size")
             + &self.assertion(&format!("alignof({path}) == {}", shape.align), "the alignment")
     }
 
     fn assert_offset(&self, member: &str, offset: usize) -> String {
         self.assertion(
-            &format!("CUNEST_OFFSET_OF({}, {member}) == {offset}", self.path),
+            &format!("CUNEST_OFFSET_OF({}, {member}) == {offset}", self.spelt),
             &format!("the offset of {member}"),
         )
     }

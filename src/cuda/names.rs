@@ -78,12 +78,14 @@ pub(super) fn global(name: &str) -> String {
     if is_taken && escaped == name { escaped + "_" } else { escaped }
 }
 
-/// `Node<Vec<f32>, 3>` is `Node_Vec_f32_3`.
+/// `Node<Vec<f32>, 3>` is `Node_Vec_f32_3`. A tuple gives its length, or nested ones could clash.
 pub(super) fn of_type(name: &Name) -> String {
     fn join(name: &Name) -> String {
-        name.arguments
-            .iter()
-            .fold(name.base.clone(), |joined, argument| joined + "_" + &join(argument))
+        let base: String = match (name.base.as_str(), name.arguments.len()) {
+            ("Tuple", len @ 1..) => format!("Tuple{len}"),
+            (base, _) => base.to_owned(),
+        };
+        name.arguments.iter().fold(base, |joined, argument| joined + "_" + &join(argument))
     }
     global(&join(name))
 }

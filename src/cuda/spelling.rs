@@ -4,7 +4,7 @@ use std::any::TypeId;
 use std::collections::HashMap;
 
 use super::names;
-use crate::schema::{Form, Kind, Scalar, Schema, Type, TypeIndex};
+use crate::schema::{Form, Kind, Scalar, Schema, Type, TypeIndex, Variant};
 
 pub(super) struct Spelling<'a> {
     pub schema: &'static Schema,
@@ -40,12 +40,40 @@ pub(super) fn is_named(ty: &Type) -> bool {
     matches!(ty.kind, Kind::Record { builtin: None, .. } | Kind::Enum { optional: false, .. })
 }
 
+/// An enum that is nothing but its tag is a C++ enum.
+pub(super) fn bare_tag(ty: &Type) -> Option<(Scalar, &[Variant])> {
+    match &ty.kind {
+        Kind::Enum { tag, variants, .. } if tag.size() == ty.shape.size => Some((*tag, variants)),
+        _ => None,
+    }
+}
+
 impl Spelling<'_> {
     pub fn existing_name(&self, ty: TypeIndex) -> Option<&str> {
         self.existing.get(&self.schema.types[ty].host_id).map(String::as_str)
     }
 
-    /// Names are qualified in full, since a field may be named as a type is.
+    /// A struct's or an enum's name, in full since a field may be named as a type is.
+    pub fn path(&self, ty: TypeIndex) -> String {
+        match self.existing_name(ty) {
+            Some(existing) => format!("::{existing}"),
+            None => format!("{}::{}", self.scope, names::of_type(&self.schema.types[ty].name)),
+        }
+    }
+
+    /// A C function such as `norm` hides a type of its name, unless `struct` or `enum` comes first.
+    fn unhidden_path(&self, index: TypeIndex) -> String {
+        let ty: &Type = &self.schema.types[index];
+        let may_be_hidden: bool = self.existing_name(index).is_none()
+            && !ty.name.base.starts_with(|first: char| first.is_ascii_uppercase());
+        let keyword: &str = match (may_be_hidden, bare_tag(ty)) {
+            (false, _) => "",
+            (true, Some(_)) => "enum ",
+            (true, None) => "struct ",
+        };
+        format!("{keyword}{}", self.path(index))
+    }
+
     pub fn of(&self, ty: TypeIndex) -> String {
         self.declaration(ty, "")
     }
@@ -60,7 +88,7 @@ impl Spelling<'_> {
 
     /// The type followed by `declarator`, which is empty or starts with a space.
     pub fn declaration(&self, ty: TypeIndex, declarator: &str) -> String {
-        let Type { kind, shape, name, .. } = &self.schema.types[ty];
+        let Type { kind, shape, .. } = &self.schema.types[ty];
         let text: String = match kind {
             Kind::Array { element, len } => {
                 return self.declaration(*element, &format!("{declarator}[{len}]"));
@@ -76,10 +104,7 @@ impl Spelling<'_> {
                 }
                 value => format!("::cunest::Option<{}>", self.of(value)),
             },
-            Kind::Record { .. } | Kind::Enum { .. } => match self.existing_name(ty) {
-                Some(existing) => format!("::{existing}"),
-                None => format!("{}::{}", self.scope, names::of_type(name)),
-            },
+            Kind::Record { .. } | Kind::Enum { .. } => self.unhidden_path(ty),
             Kind::Row { element, form, text, .. } => {
                 let element: String = if *text { "char".to_owned() } else { self.of(*element) };
                 match form {

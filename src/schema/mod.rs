@@ -44,9 +44,10 @@ impl Schema {
         let probes: Vec<Vec<Probe>> = (0..types.len()).map(|ty| probe::list(&types, ty)).collect();
         let pools: Vec<Pool> = pools::list(&types, &probes, root)?;
         // An unoptimised build copies a value several times on its way up through a `Result`.
+        // Reading may also drop an old or unfinished value, as deep as the limit, at any level.
         let largest: usize = types.iter().map(|ty| ty.host_size).max().unwrap_or(0);
         let stack_reserve: Option<usize> =
-            pools.iter().any(|pool| pool.shared).then(|| (128 << 10) + 32 * largest);
+            pools.iter().any(|pool| pool.shared).then(|| 256 * MAX_DEPTH + 32 * largest);
         let fingerprint: u128 = fingerprint::of(&types, root);
         Ok(Self { types, root, pools, probes, fingerprint, stack_reserve })
     }

@@ -77,17 +77,14 @@ impl Composition {
         Self { tag: None, tags: &[], shape: shape.converted(), variants: fields, payload: 0 }
     }
 
-    /// An enum. With no `tag` given, it is the first of `u8`, `i32` and `i64` that holds all `tags`.
+    /// An enum, whose tag has the first of `tag_types` that holds all `tags`, or else the last.
     pub const fn choice(
-        tag: Option<Scalar>,
+        tag_types: &[Scalar],
         tags: &'static [i128],
         variants: &'static [&'static [Shape]],
         align: usize,
     ) -> Self {
-        let tag: Scalar = match tag {
-            Some(tag) => tag,
-            None => narrowest_tag(tags),
-        };
+        let tag: Scalar = first_that_holds(tag_types, tags);
         let (mut union_size, mut union_align, mut sites, mut index) = (0, 1, 0, 0);
         while index < variants.len() {
             let variant: Shape = c_struct(variants[index]);
@@ -154,18 +151,18 @@ const fn c_struct(fields: &[Shape]) -> Shape {
     shape
 }
 
-const fn narrowest_tag(tags: &[i128]) -> Scalar {
-    let (mut tag, mut index) = (Scalar::U8, 0);
-    while index < tags.len() {
-        if tags[index] != tags[index] as i32 as i128 {
-            return Scalar::I64;
+const fn first_that_holds(types: &[Scalar], tags: &[i128]) -> Scalar {
+    let (mut choice, mut index) = (0, 0);
+    while choice + 1 < types.len() && index < tags.len() {
+        let values: i128 = 1 << (8 * types[choice].size());
+        let least: i128 = if types[choice].is_signed() { -values / 2 } else { 0 };
+        if least <= tags[index] && tags[index] < least + values {
+            index += 1;
+        } else {
+            (choice, index) = (choice + 1, 0);
         }
-        if tags[index] != tags[index] as u8 as i128 {
-            tag = Scalar::I32;
-        }
-        index += 1;
     }
-    tag
+    types[choice]
 }
 
 const fn max(a: usize, b: usize) -> usize {

@@ -1,12 +1,13 @@
 //! The type's shape at compile time, and its description at run time.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
-use syn::GenericParam;
 use syn::ext::IdentExt;
+use syn::{GenericParam, Type};
 
 use super::Context;
-use super::member::{Arm, place};
+use super::member::{Arm, Layout, place};
+use crate::attributes::Integer;
 use crate::model::Slot;
 
 /// A member of the device struct, as the schema sees it.
@@ -63,16 +64,14 @@ pub fn composition(context: &Context<'_>) -> TokenStream {
     if !context.model.is_enum {
         return quote!(#private::Composition::record(&[#(#variants)*], #align));
     }
-    let scalar: Option<String> = match &repr.integer {
-        Some(integer) => {
-            Some(format!("{}{}", if integer.signed { "I" } else { "U" }, 8 * integer.bytes))
-        }
-        None => repr.c.then(|| "I32".to_owned()),
+    let tag_types: Vec<Ident> = match &repr.integer {
+        Some(Integer { signed: true, bytes, .. }) => vec![format_ident!("I{}", 8 * bytes)],
+        Some(Integer { bytes, .. }) => vec![format_ident!("U{}", 8 * bytes)],
+        None => (if repr.c { ["I32", "U32", "I64"] } else { ["U8", "I32", "I64"] })
+            .map(|name| format_ident!("{name}"))
+            .into(),
     };
-    let tag: TokenStream = match scalar.map(|name| format_ident!("{name}")) {
-        Some(scalar) => quote!(::core::option::Option::Some(#private::Scalar::#scalar)),
-        None => quote!(::core::option::Option::None),
-    };
+    let tag: TokenStream = quote!(&[#(#private::Scalar::#tag_types),*]);
     let tags: Vec<TokenStream> = tags(context);
     quote!(#private::Composition::choice(#tag, &[#(#tags),*], &[#(#variants),*], #align))
 }
@@ -139,14 +138,12 @@ fn shape(context: &Context<'_>) -> TokenStream {
 }
 
 fn name(context: &Context<'_>) -> TokenStream {
-    let (private, krate) = (&context.private, &context.model.krate);
+    let private: &TokenStream = &context.private;
     let base: String = context.model.name.unraw().to_string();
     let arguments =
         context.model.generics.params.iter().flat_map(|parameter| -> Vec<TokenStream> {
             match parameter {
-                GenericParam::Type(parameter) => (context.bounds.laid_out_from(&parameter.ident))
-                    .map(|ty| quote!(<#ty as #krate::DeviceLayout>::layout_name()))
-                    .collect(),
+                GenericParam::Type(parameter) => names_for(context, &parameter.ident),
                 GenericParam::Const(parameter) => {
                     let ident = &parameter.ident;
                     vec![quote!(#private::Name::constant(#ident))]
@@ -155,6 +152,25 @@ fn name(context: &Context<'_>) -> TokenStream {
             }
         });
     quote!(#private::Name::new(#base, [#(#arguments),*]))
+}
+
+/// What stands for a type parameter in an instance's name: its layout, or else that of a `with` or
+/// `pod` field of exactly that type.
+fn names_for(context: &Context<'_>, parameter: &Ident) -> Vec<TokenStream> {
+    let krate = &context.model.krate;
+    let names: Vec<TokenStream> = (context.bounds.laid_out_from(parameter))
+        .map(|ty| quote!(<#ty as #krate::DeviceLayout>::layout_name()))
+        .collect();
+    if !names.is_empty() {
+        return names;
+    }
+    (context.arms.iter().flat_map(Arm::laid_out))
+        .filter(
+            |(member, _)| matches!(&member.field.ty, Type::Path(ty) if ty.path.is_ident(parameter)),
+        )
+        .map(|(_, Layout { of, .. })| quote!(#of::layout_name()))
+        .take(1)
+        .collect()
 }
 
 fn kind(context: &Context<'_>) -> TokenStream {

@@ -54,6 +54,7 @@ pub fn all(model: &Model) -> TokenStream {
     };
     // With the last bound, a field that is not `Send` is reported once, at that field.
     quote! {
+        #[allow(deprecated)]
         const _: () = {
             #others
             #[automatically_derived]

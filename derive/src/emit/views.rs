@@ -59,13 +59,13 @@ pub fn types_and_items(context: &Context<'_>) -> (TokenStream, TokenStream) {
         type ViewMut<'__view> = #mutable_type;
 
         #[inline]
-        fn layout_view<'__view>(__at: #private::At<'__view>) -> Self::View<'__view> {
+        fn layout_view<'__view>(__at: #private::At<'__view>) -> #shared_type {
             #make_shared
         }
 
         #[inline]
         #[allow(unused_unsafe)]
-        unsafe fn layout_view_mut<'__view>(__at: #private::At<'__view>) -> Self::ViewMut<'__view> {
+        unsafe fn layout_view_mut<'__view>(__at: #private::At<'__view>) -> #mutable_type {
             unsafe { #make_mutable }
         }
     };

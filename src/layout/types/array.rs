@@ -57,6 +57,7 @@ unsafe impl<T: DeviceLayout, const N: usize> DeviceLayout for [T; N] {
         }
         let mut failure: Fallible<()> = Ok(());
         let items: [Option<T>; N] = std::array::from_fn(|index| {
+            failure.as_ref().ok()?;
             T::layout_read(at.after(index * T::SHAPE.size))
                 .map_err(|error| failure = Err(error))
                 .ok()

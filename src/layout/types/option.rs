@@ -11,7 +11,7 @@ use crate::schema::{
 
 impl<T: DeviceLayout> Composite for Option<T> {
     const COMPOSITION: Composition =
-        Composition::choice(Some(Scalar::U8), &[0, 1], &[&[], &[T::SHAPE]], 1);
+        Composition::choice(&[Scalar::U8], &[0, 1], &[&[], &[T::SHAPE]], 1);
 }
 
 #[inline(always)]
