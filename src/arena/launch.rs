@@ -21,8 +21,9 @@ use crate::memory::{Access, GpuMemory, GpuUse, Stream, lock};
 /// - The launch is on the stream that the argument was made for.
 /// - The kernel's parameter has the root's type from the header, or is a pointer to it.
 /// - The kernel stays inside the arena, and writes only if the argument is a `_mut` one.
-/// - If the launch is captured in a graph by hand, replays are ordered after the build, and none
-///   runs while the host uses the arena or after it is rebuilt or dropped.
+/// - If the launch is captured in a graph by hand, the argument is made and dropped during the
+///   capture. Replays are ordered after the build and after other launches, and none starts while
+///   the host uses the arena or after it is rebuilt or dropped.
 ///
 /// What the kernel writes inside the arena is not trusted, and is checked before the host uses it.
 #[must_use = "pass it to `launch_builder(..).arg(..)`"]
@@ -129,7 +130,9 @@ impl RawArena {
         let mut root: RootCopy = lock(&self.root).clone();
         if matches!(root, RootCopy::Stale) {
             root = RootCopy::of(&self.read_range(0..bytes)?);
-            *lock(&self.root) = root.clone();
+            if !self.block.is_captured() {
+                *lock(&self.root) = root.clone();
+            }
         }
         match root {
             RootCopy::Known(bytes) => Ok(bytes),

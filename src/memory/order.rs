@@ -39,6 +39,8 @@ pub(super) struct Order {
     readers: Vec<Fence>,
     /// Launch guards that are alive or were forgotten, and so have no fence.
     open_launches: usize,
+    /// One of them writes. Another use can begin only if its guard was forgotten.
+    open_writer: bool,
     open_host_uses: usize,
     /// Some work has no fence: its guard was forgotten, or recording one failed.
     unfenced: bool,
@@ -77,7 +79,7 @@ impl Order {
         } else {
             self.writer.iter().chain(&self.readers).try_for_each(|fence| fence.wait(bound))?;
         }
-        (self.writer, self.unfenced) = (None, false);
+        (self.writer, self.unfenced, self.open_writer) = (None, false, false);
         self.readers.clear();
         Ok(())
     }
@@ -130,7 +132,8 @@ impl Block {
             }
             order.captured |= !order.in_own_graph;
         } else {
-            if order.unfenced || (access != Access::Read && order.has_unknown_work()) {
+            let unfenced_writes: bool = order.unfenced || order.open_writer;
+            if unfenced_writes || (access != Access::Read && order.has_unknown_work()) {
                 order.wait_for_all(bound)?;
             }
             let readers = order.readers.iter().filter(|_| access != Access::Read);
@@ -149,6 +152,7 @@ impl Block {
         }
         if access != Access::Transfer {
             order.open_launches += 1;
+            order.open_writer |= access == Access::Write;
             order.epoch += 1;
         }
         Ok(GpuUse {
@@ -171,7 +175,12 @@ impl Block {
                 });
             }
             if order.writer.is_some() || !order.readers.is_empty() || order.has_unknown_work() {
-                order.wait_for_all(gpu.bind()?)?;
+                let bound: Bound<'_> = gpu.bind()?;
+                if order.captured {
+                    // Waiting for the whole context would ruin the capture.
+                    bound.refuse_capture(&gpu.stream, "the host's access to an arena")?;
+                }
+                order.wait_for_all(bound)?;
             }
             if matches!(order.turn, Some(Turn::Gpu | Turn::Unknown)) {
                 let bound: Bound<'_> = gpu.bind()?;
@@ -204,6 +213,11 @@ impl Block {
         (order.open_launches == 0 && !order.captured).then_some(order.epoch)
     }
 
+    /// Whether a graph that is not ours can change the bytes unseen.
+    pub fn is_captured(&self) -> bool {
+        lock(&self.order).captured
+    }
+
     /// While set, the caller vouches that each replay of what is captured is wrapped in `begin`.
     pub fn set_in_own_graph(&self, in_own_graph: bool) {
         lock(&self.order).in_own_graph = in_own_graph;
@@ -234,6 +248,7 @@ impl Drop for GpuUse<'_> {
         };
         if self.access != Access::Transfer {
             order.open_launches -= 1;
+            order.open_writer &= self.access != Access::Write;
             order.epoch += 1;
         }
         if self.capturing {

@@ -41,7 +41,7 @@ pub struct Scratch<M> {
     /// Bytes taken from the last block.
     taken: Cell<usize>,
     /// Blocks that a reset replaced, kept until freeing them would not make the host wait.
-    retired: Vec<Block>,
+    retired: RefCell<Vec<Block>>,
     stream: Option<Arc<CudaStream>>,
     memory: M,
 }
@@ -54,7 +54,7 @@ impl<M: Memory> Scratch<M> {
         Self {
             blocks: RefCell::default(),
             taken: Cell::new(0),
-            retired: Vec::new(),
+            retired: RefCell::default(),
             stream,
             memory,
         }
@@ -71,8 +71,8 @@ impl<M: Memory> Scratch<M> {
     }
 
     /// Room for `len` values, aligned to at least 256 bytes and filled as the handle's
-    /// [`Fill`](crate::Fill) says. Live buffers never move. It does not wait: on a GPU the fill is
-    /// queued on the stream.
+    /// [`Fill`](crate::Fill) says. Live buffers never move. On a GPU the fill is queued on the
+    /// stream, and the host waits only if it must free outgrown blocks to make room.
     ///
     /// # Errors
     /// The size overflows, or the scratch must grow and cannot: there is too little memory or
@@ -127,7 +127,9 @@ impl<M: Memory> Scratch<M> {
         let needed: usize = bytes.next_multiple_of(POOL_ALIGN) + align - POOL_ALIGN;
         let roomy: usize = needed.max(self.capacity_bytes()).max(FIRST_BLOCK_BYTES);
         match self.add_block(roomy) {
-            Err(Error::OutOfMemory { .. } | Error::OverBudget { .. }) if roomy > needed => {
+            Err(Error::OutOfMemory { .. } | Error::OverBudget { .. }) => {
+                // Waiting to free these is better than failing for want of their memory.
+                drop(self.retired.take());
                 self.add_block(needed)?
             }
             outcome => outcome?,
@@ -154,24 +156,34 @@ impl<M: Memory> Scratch<M> {
     }
 
     /// Takes back all buffers. Their memory is reused after the work already on the stream, and the
-    /// host does not wait. If the scratch has grown, its blocks are replaced by one of their total
-    /// size, when there is room for it.
+    /// host does not wait for that. If the scratch has grown, its blocks are replaced by one of
+    /// their total size, when there is room for it and the stream is not capturing a graph.
     ///
     /// # Errors
     /// A driver call fails.
     pub fn reset(&mut self) -> Result<()> {
         self.taken.set(0);
-        self.retired.retain(|block| !block.frees_without_waiting());
-        if self.blocks.get_mut().len() <= 1 {
+        let has_grown: bool = self.blocks.get_mut().len() > 1;
+        if (!has_grown && self.retired.get_mut().is_empty()) || self.is_capturing()? {
             return Ok(());
         }
-        let total: usize = self.capacity_bytes();
-        self.fence_blocks()?;
-        self.retired.append(self.blocks.get_mut());
-        self.retired.retain(|block| !block.frees_without_waiting());
-        match self.add_block(total) {
+        let blocks = self.blocks.get_mut().iter();
+        let total: usize = blocks.map(|block| block.len().next_multiple_of(POOL_ALIGN)).sum();
+        if has_grown {
+            self.fence_blocks()?;
+            self.retired.get_mut().append(self.blocks.get_mut());
+        }
+        self.retired.get_mut().retain(|block| !block.frees_without_waiting());
+        match if has_grown { self.add_block(total) } else { Ok(()) } {
             Err(Error::OutOfMemory { .. } | Error::OverBudget { .. }) => Ok(()),
             outcome => outcome,
+        }
+    }
+
+    fn is_capturing(&self) -> Result<bool> {
+        match (&self.heap().gpu, &self.stream) {
+            (Some(gpu), Some(stream)) => gpu.bind()?.is_capturing(stream),
+            _ => Ok(false),
         }
     }
 
