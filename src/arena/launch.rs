@@ -29,7 +29,8 @@ use crate::memory::{Access, GpuMemory, GpuUse, Stream, lock};
 #[must_use = "pass it to `launch_builder(..).arg(..)`"]
 pub struct LaunchArg<'a> {
     parameter: Parameter,
-    _use: GpuUse<'a>,
+    /// `None` if whoever lent the argument holds the guard.
+    _use: Option<GpuUse<'a>>,
 }
 
 enum Parameter {
@@ -49,7 +50,7 @@ impl<T: DeviceLayout, M: GpuMemory> Arena<T, M> {
     /// or a driver call fails.
     pub fn on<'a>(&'a self, stream: &'a impl Stream) -> Result<LaunchArg<'a>> {
         let parameter = Parameter::Root(self.raw.root_by_value()?);
-        Ok(LaunchArg { parameter, _use: self.raw.block.begin(stream.__cudarc(), Access::Read)? })
+        self.raw.guarded(parameter, stream, Access::Read)
     }
 
     /// The root by value, for a kernel that writes to rows. The root's own fields are a copy, so
@@ -60,7 +61,7 @@ impl<T: DeviceLayout, M: GpuMemory> Arena<T, M> {
     pub fn on_mut<'a>(&'a mut self, stream: &'a impl Stream) -> Result<LaunchArg<'a>> {
         self.raw.block.reclaim();
         let parameter = Parameter::Root(self.raw.root_by_value()?);
-        Ok(LaunchArg { parameter, _use: self.raw.block.begin(stream.__cudarc(), Access::Write)? })
+        self.raw.guarded(parameter, stream, Access::Write)
     }
 
     /// A pointer to the root, for a kernel that only reads. It does not wait.
@@ -69,7 +70,7 @@ impl<T: DeviceLayout, M: GpuMemory> Arena<T, M> {
     /// As for [`on`](Self::on), but any root will do.
     pub fn ptr_on<'a>(&'a self, stream: &'a impl Stream) -> Result<LaunchArg<'a>> {
         let parameter = Parameter::Address(self.raw.base()?);
-        Ok(LaunchArg { parameter, _use: self.raw.block.begin(stream.__cudarc(), Access::Read)? })
+        self.raw.guarded(parameter, stream, Access::Read)
     }
 
     /// A pointer to the root, for a kernel that may write anything, the root's own fields too. It
@@ -81,7 +82,7 @@ impl<T: DeviceLayout, M: GpuMemory> Arena<T, M> {
         self.raw.block.reclaim();
         self.raw.forget_root();
         let parameter = Parameter::Address(self.raw.base()?);
-        Ok(LaunchArg { parameter, _use: self.raw.block.begin(stream.__cudarc(), Access::Write)? })
+        self.raw.guarded(parameter, stream, Access::Write)
     }
 }
 
@@ -112,6 +113,25 @@ impl LaunchArg<'_> {
 }
 
 impl RawArena {
+    fn guarded<'a>(
+        &'a self,
+        parameter: Parameter,
+        stream: &'a impl Stream,
+        access: Access,
+    ) -> Result<LaunchArg<'a>> {
+        Ok(LaunchArg { parameter, _use: Some(self.block.begin(stream.__cudarc(), access)?) })
+    }
+
+    /// The root by value, for a caller that holds a guard of the block.
+    pub fn unguarded_root(&self) -> Result<LaunchArg<'_>> {
+        Ok(LaunchArg { parameter: Parameter::Root(self.root_by_value()?), _use: None })
+    }
+
+    /// The root's address, for a caller that holds a guard of the block.
+    pub fn unguarded_pointer(&self) -> Result<LaunchArg<'_>> {
+        Ok(LaunchArg { parameter: Parameter::Address(self.base()?), _use: None })
+    }
+
     /// Notes that the root's bytes may change.
     pub fn forget_root(&mut self) {
         let mut root = lock(&self.root);

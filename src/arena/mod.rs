@@ -1,6 +1,6 @@
 //! The owner of a laid-out value, its views and its launch arguments.
 
-mod copy;
+pub(crate) mod copy;
 mod launch;
 mod raw;
 mod snapshot;
@@ -10,7 +10,8 @@ use std::fmt;
 use std::marker::PhantomData;
 
 pub use launch::LaunchArg;
-pub(crate) use raw::RawArena;
+pub(crate) use raw::{Contents, RawArena, RootCopy};
+pub(crate) use snapshot::Snapshot;
 pub use views::{BytesGuard, ViewGuard, ViewGuardMut, Viewed};
 
 use crate::error::Result;

@@ -39,12 +39,21 @@ pub(crate) struct Contents {
     pub guards: Option<Arc<Guards>>,
 }
 
+/// The length of each pool that is known to hold its rows end to end and in order.
+#[derive(Debug, Default)]
+pub(crate) struct FlatLens {
+    /// The block's count of writes when that was known.
+    pub writes: Option<u64>,
+    pub lens: Vec<Option<usize>>,
+}
+
 #[derive(Debug)]
 pub(crate) struct RawArena {
     pub block: Block,
     /// If there are contents, all their bytes are initialised.
     pub contents: Option<Contents>,
     pub root: Mutex<RootCopy>,
+    pub flat: Mutex<FlatLens>,
     /// The block's epoch when the contents were last known to be valid.
     pub(super) valid_at: Mutex<Option<u64>>,
 }
@@ -52,7 +61,8 @@ pub(crate) struct RawArena {
 impl RawArena {
     pub fn with_capacity(heap: &Arc<Heap>, bytes: usize) -> Result<Self> {
         let (root, valid_at) = (Mutex::new(RootCopy::Stale), Mutex::new(None));
-        Ok(Self { block: Block::new(heap, bytes)?, contents: None, root, valid_at })
+        let flat: Mutex<FlatLens> = Mutex::default();
+        Ok(Self { block: Block::new(heap, bytes)?, contents: None, root, flat, valid_at })
     }
 
     pub fn contents(&self) -> Result<&Contents> {
@@ -75,6 +85,15 @@ impl RawArena {
 
     pub fn trust(&mut self) {
         *lock(&self.valid_at) = self.block.epoch();
+    }
+
+    /// Notes that the rows lie as the plan says.
+    pub fn note_as_planned(&mut self) {
+        let Ok(plan) = self.plan() else { return };
+        let lens = plan.schema.pools.iter().zip(&*plan.extents).map(|(pool, extent)| {
+            (!pool.shared && extent.count * pool.stride == extent.written).then_some(extent.count)
+        });
+        *lock(&self.flat) = FlatLens { writes: self.block.writes(), lens: lens.collect() };
     }
 
     pub fn hint(&self, hint: Hint) -> Result<()> {
@@ -110,6 +129,7 @@ impl RawArena {
     fn finish_build(&mut self, trusted: bool) -> Result<()> {
         if trusted {
             self.trust();
+            self.note_as_planned();
         }
         if self.plan()?.guard_bytes > 0 {
             let guards: Guards = Guards::find(self.snapshot()?.image())?;
@@ -128,6 +148,7 @@ impl RawArena {
         let shift: usize = shift_in(&self.block, plan);
         plan.check_base(self.block.address() + shift as u64)?;
         self.contents = None;
+        lock(&self.flat).writes = None;
         self.distrust();
         Ok(shift)
     }

@@ -5,12 +5,13 @@
 
 use std::ptr;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use cudarc::driver::CudaStream;
 use cudarc::driver::sys::{self, CUdevice_attribute, CUresult, CUstreamCaptureStatus};
 
 use super::fence::Event;
+use crate::cuda::Module;
 use crate::error::{Error, Result};
 
 /// `CU_STREAM_PER_THREAD`.
@@ -22,7 +23,7 @@ macro_rules! call {
         $bound.outcome(stringify!($function), cudarc::driver::sys::$function($($argument),*))
     };
 }
-pub(super) use call;
+pub(crate) use call;
 
 pub(crate) fn driver_error(call: &'static str, code: CUresult) -> Error {
     let call: &str = call.strip_suffix("_v2").unwrap_or(call);
@@ -49,6 +50,8 @@ pub(super) fn try_twice<T>(attempt: impl Fn() -> Result<T>) -> Result<T> {
 pub(crate) struct Gpu {
     /// Where the handle's own work is queued.
     pub stream: Arc<CudaStream>,
+    /// The kernels that copy arenas and fields, once loaded; `None` if they cannot be.
+    pub copy_kernels: OnceLock<Option<Module>>,
     pub(super) spare_events: Mutex<Vec<Event>>,
     pub(super) calls: AtomicU64,
     pub(super) allocations: AtomicU64,
@@ -65,7 +68,8 @@ impl Gpu {
     pub fn new(stream: &Arc<CudaStream>) -> Result<Self> {
         refuse_per_thread(stream)?;
         let (calls, allocations) = (AtomicU64::new(0), AtomicU64::new(0));
-        Ok(Self { stream: stream.clone(), spare_events: Mutex::default(), calls, allocations })
+        let (copy_kernels, spare_events) = (OnceLock::new(), Mutex::default());
+        Ok(Self { stream: stream.clone(), copy_kernels, spare_events, calls, allocations })
     }
 
     pub fn bind(&self) -> Result<Bound<'_>> {
@@ -110,7 +114,7 @@ pub(super) fn same_stream(a: &CudaStream, b: &CudaStream) -> bool {
 }
 
 impl Bound<'_> {
-    pub(super) fn outcome(self, call: &'static str, code: CUresult) -> Result<()> {
+    pub(crate) fn outcome(self, call: &'static str, code: CUresult) -> Result<()> {
         self.gpu.calls.fetch_add(1, Ordering::Relaxed);
         if code == CUresult::CUDA_SUCCESS { Ok(()) } else { Err(driver_error(call, code)) }
     }

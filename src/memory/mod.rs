@@ -17,7 +17,7 @@ mod upload;
 mod waves;
 
 pub(crate) use block::Block;
-pub(crate) use driver::{Gpu, driver_error};
+pub(crate) use driver::{Bound, Gpu, call, driver_error};
 pub use footprint::Footprint;
 pub use heap::Stats;
 pub(crate) use heap::{Heap, Kind};

@@ -50,6 +50,8 @@ pub(super) struct Order {
     in_own_graph: bool,
     /// Changes whenever a launch may have changed the bytes.
     epoch: u64,
+    /// How many uses may have written.
+    writes: u64,
     turn: Option<Turn>,
 }
 
@@ -155,6 +157,7 @@ impl Block {
             order.open_writer |= access == Access::Write;
             order.epoch += 1;
         }
+        order.writes += u64::from(access == Access::Write);
         Ok(GpuUse {
             block: self,
             stream,
@@ -216,6 +219,12 @@ impl Block {
     /// Whether a graph that is not ours can change the bytes unseen.
     pub fn is_captured(&self) -> bool {
         lock(&self.order).captured
+    }
+
+    /// A number that stays the same until a use that may write begins.
+    pub fn writes(&self) -> Option<u64> {
+        let order = lock(&self.order);
+        (!order.captured).then_some(order.writes)
     }
 
     /// While set, the caller vouches that each replay of what is captured is wrapped in `begin`.

@@ -42,7 +42,7 @@ pub struct Scratch<M> {
     taken: Cell<usize>,
     /// Blocks that a reset replaced, kept until freeing them would not make the host wait.
     retired: RefCell<Vec<Block>>,
-    stream: Option<Arc<CudaStream>>,
+    pub(crate) stream: Option<Arc<CudaStream>>,
     memory: M,
 }
 
