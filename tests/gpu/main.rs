@@ -1,3 +1,12 @@
-//! Tests on a real GPU.
+//! Tests on a real GPU. Under compute-sanitizer, leave out the slow ones with `--skip heavy::`.
 
-mod basics;
+#[macro_use]
+mod rig;
+
+mod graphs;
+mod heavy;
+mod ordering;
+mod roots;
+mod scratch;
+mod types;
+mod values;

@@ -1,0 +1,102 @@
+//! Tests that take seconds or gigabytes.
+
+use cunest::{Arena, Device, Error, GpuMemory, Memory, Options, Scratch};
+
+use crate::rig::{Rig, Stream, Total, fetch, filled};
+use crate::types::{Huge, Rows};
+
+const STREAMS: usize = 8;
+/// The driver may keep one page for its own events.
+const SLACK_BYTES: usize = 2 << 20;
+
+on_each_kind!(a_row_can_pass_32_bits, random_shapes_on_many_streams_leave_nothing_behind);
+
+fn a_row_can_pass_32_bits<M: GpuMemory>(rig: &Rig<M>) {
+    let mut value = Huge { big: vec![0; (1 << 32) + 1], tail: vec![22, 33] };
+    value.big[1 << 32] = 11;
+    let arena = Arena::build(rig.memory(), &value).unwrap();
+    let mut seen = Total::new(&rig.stream);
+    launch!(rig, rig.stream, "read_far_end", &arena.on(&rig.stream).unwrap(), &mut seen.0);
+    assert_eq!(seen.get(), 11_22_33);
+    assert!(arena.to_host().unwrap() == value);
+}
+
+fn random_shapes_on_many_streams_leave_nothing_behind<M: GpuMemory>(rig: &Rig<M>) {
+    let streams: Vec<Stream> = (0..STREAMS).map(|_| rig.new_stream()).collect();
+    let free_after = |rounds: usize| {
+        let shared = rig.memory();
+        std::thread::scope(|scope| {
+            for (index, stream) in streams.iter().enumerate() {
+                let own = || rig.memory_on(stream, Options::new());
+                let (memory, streams) =
+                    (if index % 2 == 0 { shared.clone() } else { own() }, &streams);
+                scope.spawn(move || run_rounds(rig, memory, streams, index, rounds / STREAMS));
+            }
+        });
+        assert_eq!(shared.stats().live_bytes, 0);
+        drop(shared);
+        free_bytes(&rig.stream)
+    };
+    // The first rounds make the driver load kernels and set up its streams.
+    let (before, after) = (free_after(400), free_after(10_000));
+    assert!(after + SLACK_BYTES >= before, "{before} bytes were free, and now {after} are");
+}
+
+fn run_rounds<M: GpuMemory>(
+    rig: &Rig<M>,
+    memory: M,
+    streams: &[Stream],
+    index: usize,
+    rounds: usize,
+) {
+    let (own, mut random) = (&streams[index], fastrand::Rng::with_seed(index as u64));
+    let mut scratch = Scratch::new(memory.clone());
+    scratch.set_stream(own).unwrap();
+    let (mut arena, mut back) = (Arena::with_capacity(memory.clone(), 0).unwrap(), Rows::new());
+    for round in 0..rounds {
+        let most_rows = if round % 100 == 7 { 60_000 } else { 300 };
+        let mut rows: Rows = (0..random.usize(..most_rows))
+            .map(|_| (0..random.usize(..30)).map(|_| random.i32(-1000..1000)).collect())
+            .collect();
+        match random.u8(..50) {
+            0 => arena = Arena::build(memory.clone(), &rows).unwrap(),
+            _ => arena.rebuild(&rows).unwrap(),
+        }
+        let (other, amount) = (&streams[random.usize(..STREAMS)], random.i32(1..100));
+        launch!(rig, other, "add", &arena.on_mut(other).unwrap(), &amount);
+        let mut total = scratch.buffer::<i64>(1).unwrap();
+        launch!(rig, own, "sum", &arena.on(own).unwrap(), &mut total);
+
+        rows.iter_mut().flatten().for_each(|value| *value += amount);
+        let expected: i64 = rows.iter().flatten().map(|&value| i64::from(value)).sum();
+        assert_eq!(fetch(own, &total), [expected], "round {round} on stream {index}");
+        arena.to_host_into(&mut back).unwrap();
+        assert!(back == rows, "round {round} on stream {index}");
+        scratch.reset().unwrap();
+    }
+}
+
+fn free_bytes(stream: &Stream) -> usize {
+    stream.context().synchronize().unwrap();
+    cunest::cudarc::driver::result::mem_get_info().unwrap().0
+}
+
+#[test]
+fn more_than_the_card_has_is_an_error_and_a_trim_gives_all_back() {
+    let Some(rig) = Rig::new(Device::with_options) else { return };
+    let memory = rig.memory();
+    let mut arena = Arena::build(memory.clone(), &filled(3, 1)).unwrap();
+    let error = arena.reserve_bytes(1 << 40).unwrap_err();
+    let Error::OutOfMemory { requested, free: Some(_), held, .. } = error else {
+        panic!("{error}")
+    };
+    assert_eq!((requested, held), (1 << 40, arena.capacity_bytes()));
+    assert_eq!(rig.sum(&rig.stream, &arena).get(), 30);
+    drop(arena);
+
+    memory.trim().unwrap();
+    let before = free_bytes(&rig.stream);
+    drop(Scratch::with_capacity(memory.clone(), 1 << 30).unwrap());
+    memory.trim().unwrap();
+    assert!(free_bytes(&rig.stream) + SLACK_BYTES >= before);
+}
