@@ -1,6 +1,7 @@
 //! The crate's one error type.
 
-use std::fmt;
+use std::path::PathBuf;
+use std::{fmt, io};
 
 /// `Result` with [`Error`] as its default error.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -54,6 +55,26 @@ pub enum Error {
     /// A kernel needed room for `needed` elements where there was room for `capacity`.
     #[non_exhaustive]
     Capacity { path: String, needed: usize, capacity: usize },
+    /// A pool does not hold its rows end to end and in order, as CSR does.
+    #[non_exhaustive]
+    NotFlat { path: String, reason: String },
+    /// The system refused to `action` a file.
+    #[non_exhaustive]
+    Io { action: &'static str, file: PathBuf, source: io::Error },
+    /// The bytes do not start with an image's magic number.
+    NotAnImage,
+    /// An image has `len` bytes, and needs `needed`.
+    #[non_exhaustive]
+    CutShort { len: u64, needed: u64 },
+    /// An image or a manifest is not as it was written.
+    #[non_exhaustive]
+    Altered { reason: String },
+    /// An image or a manifest holds a type with another fingerprint than `root` has.
+    #[non_exhaustive]
+    OtherType { root: String, expected: u128, found: u128 },
+    /// An image has format `version`, and this release reads up to `supported`.
+    #[non_exhaustive]
+    NewerVersion { version: u32, supported: u32 },
     /// An Arrow column does not fit its field. `row` counts the rows of the batch or array.
     #[non_exhaustive]
     Column { column: String, row: Option<usize>, reason: String },
@@ -88,6 +109,10 @@ pub enum Error {
 impl Error {
     pub(crate) fn unsupported(reason: impl Into<String>) -> Self {
         Self::Unsupported { reason: reason.into() }
+    }
+
+    pub(crate) fn altered(reason: impl Into<String>) -> Self {
+        Self::Altered { reason: reason.into() }
     }
 }
 
@@ -148,6 +173,23 @@ impl fmt::Display for Error {
                     "`{path}`: needed room for {needed} elements, but the capacity is {capacity}"
                 )
             }
+            Self::NotFlat { path, reason } => write!(f, "`{path}` is not a CSR array: {reason}"),
+            Self::Io { action, file, source } => {
+                write!(f, "could not {action} {}: {source}", file.display())
+            }
+            Self::NotAnImage => f.write_str("this is not a cunest image: the magic number is wrong"),
+            Self::CutShort { len, needed } => {
+                write!(f, "the image is cut short: it has {len} bytes of {needed}")
+            }
+            Self::Altered { reason } => write!(f, "the data was altered: {reason}"),
+            Self::OtherType { root, expected, found } => write!(
+                f,
+                "the data was made for another type: its fingerprint is {found:032x}, and that of `{root}` is {expected:032x}"
+            ),
+            Self::NewerVersion { version, supported } => write!(
+                f,
+                "the image has format version {version}, and this release of cunest reads up to {supported}"
+            ),
             Self::Column { column, row: Some(row), reason } => {
                 write!(f, "column `{column}`, row {row}: {reason}")
             }
@@ -182,6 +224,7 @@ impl std::error::Error for Error {
     fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
         match self {
             Self::Adapter { source, .. } => Some(source.as_ref()),
+            Self::Io { source, .. } => Some(source),
             _ => None,
         }
     }
