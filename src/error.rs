@@ -55,6 +55,10 @@ pub enum Error {
     /// A kernel needed room for `needed` elements where there was room for `capacity`.
     #[non_exhaustive]
     Capacity { path: String, needed: usize, capacity: usize },
+    /// Kernels made `refused` pushes into rows that were full or do not exist. Of those rows, number
+    /// `row` was pushed to most, and needed a capacity of `needed`.
+    #[non_exhaustive]
+    RowFull { path: String, row: usize, needed: usize, refused: usize },
     /// A pool does not hold its rows end to end and in order, as CSR does.
     #[non_exhaustive]
     NotFlat { path: String, reason: String },
@@ -173,11 +177,17 @@ impl fmt::Display for Error {
                     "`{path}`: needed room for {needed} elements, but the capacity is {capacity}"
                 )
             }
+            Self::RowFull { path, row, needed, refused } => write!(
+                f,
+                "`{path}`: row {row} needed a capacity of {needed}; pushes refused in all: {refused}"
+            ),
             Self::NotFlat { path, reason } => write!(f, "`{path}` is not a CSR array: {reason}"),
             Self::Io { action, file, source } => {
                 write!(f, "could not {action} {}: {source}", file.display())
             }
-            Self::NotAnImage => f.write_str("this is not a cunest image: the magic number is wrong"),
+            Self::NotAnImage => {
+                f.write_str("this is not a cunest image: the magic number is wrong")
+            }
             Self::CutShort { len, needed } => {
                 write!(f, "the image is cut short: it has {len} bytes of {needed}")
             }
