@@ -50,7 +50,8 @@ impl Footprint {
             available_device_bytes =
                 Some(bound.free_bytes()? + reserved.saturating_sub(live_bytes));
         }
-        let may_exceed: bool = heap.kind == Kind::Managed && heap.options.oversubscribe && !heap.takes_turns();
+        let may_exceed: bool =
+            heap.kind == Kind::Managed && heap.options.oversubscribe && !heap.takes_turns();
         let fits: bool = (may_exceed
             || available_device_bytes.is_none_or(|available| device_bytes <= available))
             && heap.options.budget.is_none_or(|budget| bytes <= budget.saturating_sub(live_bytes));

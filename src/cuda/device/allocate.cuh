@@ -12,9 +12,8 @@ struct Counters {
   size_type too_long;      // if not 0, a length that its descriptor could not hold
   size_type refused;       // pushes into full rows
   size_type fullest;       // among those rows, the most pushes (high half) and which row (low half)
-  size_type rows_wanted;   // if not 0, there were this many rows, and fewer lengths
+  size_type rows, lengths; // if they differ, so many lengths were given for so many rows
   size_type bad_source;    // if not 0, the lengths came from rows that a kernel had broken
-  size_type unused;
 };
 
 // A pool that rows are taken from.

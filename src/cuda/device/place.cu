@@ -2,8 +2,9 @@
 
 // The length of each row of a level: from a buffer, from another level's rows, or all zero.
 struct Lengths {
-  size_type buffer, count, bytes_each;
+  size_type buffer, count, bytes_each;  // `bytes_each` is 0 if there is no buffer
   size_type from_rows;  // if not 0, `like` has them
+  size_type source;     // if not 0, the Tally of the rows that they come from
   Level like;
 };
 
@@ -27,8 +28,8 @@ struct LengthReader {
   CUNEST_DEVICE size_type operator()(size_type row) const {
     if (is_plain) return row < rows.count ? global<const unsigned>(lengths.buffer)[row] : 0;
     if (!rows.slot(row)) return 0;
-    if (lengths.from_rows) return like.read(row).length;
-    if (row >= lengths.count) return 0;
+    if (lengths.from_rows) return like.read(like.row_of(row)).length;
+    if (!lengths.bytes_each || row >= lengths.count) return 0;
     if (lengths.bytes_each == 4) return global<const unsigned>(lengths.buffer)[row];
     return global<const size_type>(lengths.buffer)[row];
   }
@@ -100,9 +101,13 @@ extern "C" __global__ void cunest_place_rows(Placing placing) {
   Counters counters = {};
   if (tally.total > heap.pool_bytes) counters.needed = tally.total;
   if (tally.longest > heap.max_length) counters.too_long = tally.longest;
-  if (lengths.bytes_each && tally.rows > lengths.count) counters.rows_wanted = tally.rows;
-  if (lengths.from_rows) counters.bad_source = global<const Tally>(lengths.like.tally)->first_bad_row != none;
-  const bool fits = !(counters.needed | counters.too_long | counters.rows_wanted | counters.bad_source);
+  const size_type given = lengths.from_rows ? length_of.like.visits() : lesser(lengths.count, tally.rows);
+  if (given != tally.rows) {
+    counters.rows = tally.rows;
+    counters.lengths = given;
+  }
+  counters.bad_source = lengths.source && global<const Tally>(lengths.source)->is_broken();
+  const bool fits = given == tally.rows && !(counters.needed | counters.too_long | counters.bad_source);
   counters.grown = (fits ? tally.total : 0) - heap.written_by_host;
   if (thread_in_grid() == 0) *global<Counters>(heap.counters) = counters;
 

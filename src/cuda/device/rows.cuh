@@ -61,6 +61,9 @@ struct Tally {
   size_type rows, total, longest;
   size_type first_bad_row;  // or `none`
   size_type tiles, tile_shift;
+  size_type bad_owner;  // if not 0, a row on the way to this level is bad
+
+  CUNEST_DEVICE bool is_broken() const { return bad_owner || first_bad_row != none; }
 };
 
 // Where the descriptors of one path are. A descriptor's address is its slot.

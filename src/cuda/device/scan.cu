@@ -82,9 +82,10 @@ CUNEST_DEVICE void sum_groups(size_type rows, size_type* sums, Summary* of_block
 // Sums the lengths of a level's rows, and finds the first that lies outside its pool.
 extern "C" __global__ void __launch_bounds__(scan_threads) cunest_sum_rows(Level level, Summary* of_block) {
   const Rows rows(level);
-  const bool top_is_bad = level.top_slot && !rows.count && level.top_form.read_unchecked(level.top_slot).length;
   if (thread_in_grid() == 0) {
-    *global<Tally>(level.tally) = {rows.visits(), 0, 0, top_is_bad ? 0 : none, 0, 0};
+    const bool bad_owner = level.top_slot ? !rows.count && level.top_form.read_unchecked(level.top_slot).length
+                                          : level.owners && global<const Tally>(level.owners)->is_broken();
+    *global<Tally>(level.tally) = {rows.visits(), 0, 0, none, 0, 0, bad_owner};
   }
   size_type* sums = global<size_type>(level.group_starts);
   auto weigh = [&](size_type visit, Row row) {
@@ -138,7 +139,7 @@ extern "C" __global__ void __launch_bounds__(scan_threads) cunest_finish_scan(Sc
   if (thread_in_grid() == 0) {
     tally.total = overlap ? 0 : all.total;
     tally.longest = all.longest;
-    tally.first_bad_row = lesser(tally.first_bad_row, overlap ? lesser(all.first_bad_row, rows) : all.first_bad_row);
+    tally.first_bad_row = overlap ? lesser(all.first_bad_row, rows) : all.first_bad_row;
     tally.tiles = tiles_before(cost);
     tally.tile_shift = shift;
     global<size_type>(scan.group_starts)[(rows + 31) / 32] = none;

@@ -1,0 +1,177 @@
+//! Describes an arena's pools and descriptors in the terms that kernels take.
+
+use super::params::{self, Heap, Listing, MAX_STEPS, NONE, Step};
+use crate::arena::RawArena;
+use crate::error::{Error, Result};
+use crate::plan::{COUNTER_BYTES, Plan};
+use crate::schema::{COMPACT_ADDRESS_BITS, Form, Probe, ProbeKind, Role, Schema};
+
+/// A plan at its address.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Pools<'a> {
+    pub plan: &'a Plan,
+    pub base: u64,
+}
+
+impl<'a> Pools<'a> {
+    pub fn of(arena: &'a RawArena) -> Result<Self> {
+        Ok(Self { plan: arena.plan()?, base: arena.base()? })
+    }
+
+    pub fn schema(self) -> &'static Schema {
+        self.plan.schema
+    }
+
+    /// The most elements that `pool` can hold.
+    pub fn capacity(self, pool: usize) -> u64 {
+        (self.plan.extents[pool].bytes / self.schema().pools[pool].stride) as u64
+    }
+
+    pub fn refusal(self, pool: usize, reason: &str) -> Error {
+        Error::Path { path: self.schema().pools[pool].path.clone(), reason: reason.to_owned() }
+    }
+
+    pub fn descriptor(self, pool: usize) -> Result<Form> {
+        match self.schema().pools[pool].role {
+            Role::Rows { form, .. } if form != Form::Bare => Ok(form),
+            _ => Err(self.refusal(pool, "a bare pointer has no length that the GPU could read")),
+        }
+    }
+
+    pub fn form(self, index: usize) -> Result<params::Form> {
+        let (descriptor, schema) = (self.descriptor(index)?, self.schema());
+        let (pool, extent) = (&schema.pools[index], self.plan.extents[index]);
+        let element_align: usize = pool.element.map_or(1, |ty| schema.types[ty].shape.align);
+        let form = params::Form {
+            address_mask: NONE,
+            pool: self.base + extent.offset as u64,
+            pool_bytes: extent.bytes as u64,
+            stride: pool.stride as u64,
+            align_mask: element_align.max(pool.row_align) as u64 - 1,
+            longest: self.capacity(index).min(descriptor.max_len() as u64),
+            ..Default::default()
+        };
+        Ok(match descriptor {
+            Form::Slice | Form::Bare => params::Form { length_word: 1, length_mask: NONE, ..form },
+            Form::Boxed => params::Form { fixed_length: 1, ..form },
+            Form::Compact => params::Form {
+                address_mask: (1 << COMPACT_ADDRESS_BITS) - 1,
+                length_shift: COMPACT_ADDRESS_BITS.into(),
+                length_mask: NONE >> COMPACT_ADDRESS_BITS,
+                ..form
+            },
+            Form::Counted { length, distance } => params::Form {
+                length_word: distance.div_euclid(8) as i64,
+                length_shift: 8 * distance.rem_euclid(8) as u64,
+                length_mask: NONE >> (64 - 8 * length.size()),
+                ..form
+            },
+        })
+    }
+
+    /// Its `counters` are 0 if the arena has none.
+    pub fn heap(self, index: usize) -> Result<Heap> {
+        let params::Form { pool, pool_bytes, stride, .. } = self.form(index)?;
+        let counters = |offset: usize| self.base + (offset + index * COUNTER_BYTES) as u64;
+        Ok(Heap {
+            pool,
+            pool_bytes,
+            written_by_host: self.plan.extents[index].written as u64,
+            stride,
+            row_align_mask: self.schema().pools[index].row_align as u64 - 1,
+            max_length: self.descriptor(index)?.max_len() as u64,
+            vast_length: (1 << 57) / stride,
+            counters: self.plan.counters.map_or(0, counters),
+        })
+    }
+
+    /// Where an element of `owner` keeps its descriptors of `pool`.
+    pub fn listing(self, owner: usize, pool: usize) -> Result<Listing> {
+        let mut steps: Vec<Step> = Vec::new();
+        let site: usize = pool - self.schema().pools[owner].first_site;
+        let offset: u64 = find_site(self.schema().probes(owner), site, 0, &mut steps)
+            .ok_or_else(|| self.refusal(pool, "no element holds such a row"))?;
+        if steps.len() > MAX_STEPS {
+            let reason: String =
+                format!("it lies inside more than {MAX_STEPS} options, enums and arrays");
+            return Err(self.refusal(pool, &reason));
+        }
+        let arrays = steps.iter().filter(|step| step.tag_bytes == 0);
+        let mut listing = Listing {
+            step_count: steps.len() as u64,
+            offset,
+            rows_per_owner: arrays.map(|array| array.value).product(),
+            ..Default::default()
+        };
+        listing.steps[..steps.len()].copy_from_slice(&steps);
+        Ok(listing)
+    }
+
+    /// The pools that the descriptors in an element of `owner` lead to.
+    pub fn children(self, owner: usize) -> impl Iterator<Item = usize> {
+        let pools = &self.schema().pools;
+        let first: usize = pools[owner].first_site;
+        (first..first + pools[owner].sites).filter(|&child| pools[child].role != Role::Lengths)
+    }
+
+    /// For each pool, whether descriptors lead to it from `start` without entering `avoided`.
+    pub fn below(self, start: usize, avoided: Option<usize>) -> Vec<bool> {
+        let mut reached: Vec<bool> = vec![false; self.plan.extents.len()];
+        let mut pending: Vec<usize> = vec![start];
+        while let Some(owner) = pending.pop() {
+            for child in self.children(owner).filter(|&child| Some(child) != avoided) {
+                pending.extend((!std::mem::replace(&mut reached[child], true)).then_some(child));
+            }
+        }
+        reached
+    }
+
+    /// `pool`, and those that hold nothing once its rows are gone.
+    pub fn freed_with(self, pool: usize) -> Result<Vec<usize>> {
+        let (below, kept) = (self.below(pool, None), self.below(0, Some(pool)));
+        if below[pool] {
+            return Err(self.refusal(
+                pool,
+                "these rows hold rows of their own kind, so they cannot be laid out at once; use an `Allocator`",
+            ));
+        }
+        if self.descriptor(pool)? == Form::Boxed {
+            return Err(self.refusal(pool, "a `Box` has no length to set; use an `Allocator`"));
+        }
+        Ok((0..below.len())
+            .filter(|&other| other == pool || below[other] && !kept[other])
+            .collect())
+    }
+
+    /// The pools from the root's own row down to `pool`, which must not be shared.
+    pub fn chain(self, pool: usize) -> Vec<usize> {
+        let owner = |&pool: &usize| Some(self.schema().pools[pool].owner).filter(|&up| up != 0);
+        let mut chain: Vec<usize> = std::iter::successors(Some(pool), owner).collect();
+        chain.reverse();
+        chain
+    }
+}
+
+/// The offset of the descriptor for `site`, with the steps that lead to it pushed on `steps`.
+fn find_site(probes: &[Probe], site: usize, start: u64, steps: &mut Vec<Step>) -> Option<u64> {
+    let mut enter = |step: Step, probes: &[Probe], start: u64| -> Option<u64> {
+        steps.push(step);
+        find_site(probes, site, start, steps).or_else(|| steps.pop().and(None))
+    };
+    probes.iter().find_map(|probe| {
+        let offset: u64 = start + probe.offset as u64;
+        match &probe.kind {
+            ProbeKind::Bool | ProbeKind::Char => None,
+            ProbeKind::Row { site: found, .. } => (*found == site).then_some(offset),
+            ProbeKind::Repeat { count, stride, probes } => {
+                let (value, stride) = (*count as u64, *stride as u64);
+                enter(Step { offset, tag_bytes: 0, value, stride }, probes, offset)
+            }
+            ProbeKind::Choice { tag, variants } => variants.iter().find_map(|(value, probes)| {
+                let tag_bytes: u64 = tag.size() as u64;
+                let value: u64 = *value as u64 & NONE >> (64 - 8 * tag_bytes);
+                enter(Step { offset, tag_bytes, value, stride: 0 }, probes, start)
+            }),
+        }
+    })
+}
