@@ -1,0 +1,84 @@
+//! Every workload against every baseline, in one process. See docs/performance.md.
+
+mod chart;
+mod csr;
+mod download;
+mod gpu;
+mod harness;
+mod heap_meter;
+mod host;
+mod on_gpu;
+mod row_kernel;
+mod scaling;
+mod upload;
+mod workloads;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Parser;
+use cunest_example_support::{Result, exit_with, open_gpu};
+
+use gpu::Gpu;
+use harness::Report;
+use workloads::Workloads;
+
+type HostSection = fn(&mut Report, &Workloads) -> Result<()>;
+type GpuSection = fn(&mut Report, &Workloads, &Gpu) -> Result<()>;
+
+const HOST_SECTIONS: [(&str, HostSection); 2] = [("host", host::run), ("scratch", host::scratch)];
+const GPU_SECTIONS: [(&str, GpuSection); 5] = [
+    ("upload", upload::run),
+    ("scaling", scaling::run),
+    ("download", download::run),
+    ("kernel", row_kernel::run),
+    ("jagged", on_gpu::run),
+];
+
+#[derive(Parser)]
+struct Arguments {
+    /// The sections to run [default: all]
+    sections: Vec<String>,
+    /// Where results.json and chart.svg go
+    #[arg(long, default_value = "target/bench")]
+    out: PathBuf,
+    /// `cargo bench` passes this
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+fn main() -> ExitCode {
+    exit_with(run(&Arguments::parse()))
+}
+
+fn run(arguments: &Arguments) -> Result<()> {
+    let known: Vec<&str> =
+        HOST_SECTIONS.iter().map(|s| s.0).chain(GPU_SECTIONS.iter().map(|s| s.0)).collect();
+    if let Some(unknown) = arguments.sections.iter().find(|name| !known.contains(&name.as_str())) {
+        return Err(
+            format!("there is no section `{unknown}`; choose from {}", known.join(", ")).into()
+        );
+    }
+    let wanted = |name: &str| {
+        arguments.sections.is_empty() || arguments.sections.iter().any(|given| given == name)
+    };
+    let context =
+        open_gpu().inspect_err(|reason| println!("Only the host sections run, as {reason}."));
+    let gpu: Option<Gpu> = context.ok().map(|context| Gpu::new(&context)).transpose()?;
+    let card: Option<String> = gpu.as_ref().map(|gpu| gpu.stream.context().name()).transpose()?;
+    let (mut report, workloads) = (Report::new(card), Workloads::default());
+
+    for (_, section) in GPU_SECTIONS.iter().filter(|(name, _)| wanted(name)) {
+        gpu.as_ref().map_or(Ok(()), |gpu| section(&mut report, &workloads, gpu))?;
+    }
+    for (_, section) in HOST_SECTIONS.iter().filter(|(name, _)| wanted(name)) {
+        section(&mut report, &workloads)?;
+    }
+
+    println!("\n{report}");
+    std::fs::create_dir_all(&arguments.out)?;
+    std::fs::write(arguments.out.join("results.json"), serde_json::to_string_pretty(&report)?)?;
+    chart::draw(&report)
+        .map_or(Ok(()), |svg| std::fs::write(arguments.out.join("chart.svg"), svg))?;
+    Ok(())
+}
