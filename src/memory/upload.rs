@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::time::Duration;
 
 use super::driver::{Gpu, call};
 use super::fence::Fence;
@@ -13,6 +14,7 @@ use crate::pack::{Packer, Queue, Schedule, share_out, write_in_place};
 
 /// Up to this size, pinning costs more than one upload gains from it.
 const FIRST_UNPINNED_BYTES: usize = 8 << 20;
+const PATIENCE: Duration = Duration::from_millis(50);
 
 impl Block {
     /// Writes the arena `shift` bytes into the block, and copies its first bytes into `root`.
@@ -189,14 +191,16 @@ impl Upload<'_, '_> {
                     && now.opened <= index
                     && (now.opening || now.opened >= now.sent + OPEN_WAVES)
             };
-            let mut progress = self
+            // An adapter that calls rayon can be left waiting for work that lies under this call on
+            // its stack. Then its wave is never sent, so the limit on open waves has to give.
+            let (mut progress, _) = self
                 .changed
-                .wait_while(lock(&self.progress), must_wait)
+                .wait_timeout_while(lock(&self.progress), PATIENCE, must_wait)
                 .unwrap_or_else(PoisonError::into_inner);
             if progress.stopped {
                 return Ok(None);
             }
-            if progress.opened <= index {
+            if progress.opened <= index && !progress.opening {
                 let next: usize = progress.opened;
                 progress.opening = true;
                 drop(progress);
