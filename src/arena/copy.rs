@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use super::raw::{Contents, RootCopy};
+use super::raw::{Contents, MAX_ROOT_BYTES, RootCopy};
 use super::{Arena, RawArena};
 use crate::error::Result;
 use crate::layout::DeviceLayout;
 use crate::layout::pass::{Image, copy_in_parallel};
 use crate::memory::{Heap, Hint, HostBuffer, Memory, lock};
 use crate::pack;
+use crate::plan::Plan;
 
 impl<T: DeviceLayout, M: Memory> Arena<T, M> {
     /// A deep copy in the same memory, which points only into itself.
@@ -49,6 +50,16 @@ impl<T: DeviceLayout, M: Memory> Arena<T, M> {
 }
 
 impl RawArena {
+    /// Takes on a valid value that was written at `shift`, with its rows as `plan` says.
+    pub fn adopt_planned(&mut self, plan: Plan, shift: usize) -> Result<()> {
+        let root_bytes: usize = plan.extents[0].bytes.min(MAX_ROOT_BYTES);
+        self.contents = Some(Contents { plan, shift, guards: None });
+        *lock(&self.root) = RootCopy::of(&self.read_range(0..root_bytes)?);
+        self.trust();
+        self.note_as_planned();
+        self.hint(Hint::PrefetchToDevice)
+    }
+
     fn reallocate(&mut self, bytes: usize) -> Result<()> {
         *self = match self.contents {
             Some(_) => self.copy_to(&self.block.heap, bytes)?,

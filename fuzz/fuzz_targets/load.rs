@@ -1,0 +1,23 @@
+//! Loads forged images of a type that holds every kind of type. From the repository's root:
+//!
+//! ```console
+//! mkdir -p fuzz/corpus/load && cp tests/image/version-1.cunest fuzz/corpus/load/
+//! cargo +nightly fuzz run load -- -max_total_time=600 -timeout=5 -malloc_limit_mb=64
+//! ```
+
+#![no_main]
+
+#[allow(dead_code, reason = "only the tests need the value")]
+#[path = "../../tests/image/every_kind.rs"]
+mod every_kind;
+#[path = "../../tests/image/forge.rs"]
+mod forge;
+
+use every_kind::EveryKind;
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let _ = forge::load_strictly::<EveryKind>(bytes);
+    let mut image = bytes.to_vec();
+    forge::repair(&mut image);
+    let _ = forge::load_strictly::<EveryKind>(&image);
+});

@@ -1,0 +1,56 @@
+//! Replaces a file in one step, so that a kill or a full disk leaves the old one whole.
+
+use std::fs::{self, File, Permissions};
+use std::hash::{BuildHasher, RandomState};
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+/// As many as Linux follows.
+const MAX_LINKS: usize = 40;
+
+/// A file that is removed unless it has been renamed.
+struct Draft(PathBuf);
+
+impl Drop for Draft {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.0);
+    }
+}
+
+pub(super) fn replace(
+    path: &Path,
+    write: impl FnOnce(&mut File) -> io::Result<()>,
+) -> io::Result<()> {
+    let permissions: Option<Permissions> = match fs::metadata(path) {
+        Ok(old) => super::require_regular(&old).map(|()| Some(old.permissions()))?,
+        Err(error) if error.kind() == ErrorKind::NotFound => None,
+        Err(error) => return Err(error),
+    };
+    let path: PathBuf = behind_links(path);
+    let folder: &Path =
+        path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(".".as_ref());
+
+    let unique: u64 = RandomState::new().hash_one(std::process::id());
+    let name: PathBuf = folder.join(format!(".cunest-{unique:016x}.tmp"));
+    let mut file: File = File::create_new(&name)?;
+    let draft = Draft(name);
+    permissions.map_or(Ok(()), |permissions| file.set_permissions(permissions))?;
+    write(&mut file)?;
+    file.sync_all()?;
+    drop(file);
+    fs::rename(&draft.0, &path)?;
+    // The file is replaced whatever happens now, and some systems cannot sync a folder.
+    let _ = File::open(folder).and_then(|folder| folder.sync_all());
+    Ok(())
+}
+
+/// The file that writing to `path` would change, whether or not it exists yet.
+fn behind_links(path: &Path) -> PathBuf {
+    let mut path: PathBuf = path.to_owned();
+    for _ in 0..MAX_LINKS {
+        let Ok(target) = fs::read_link(&path) else { break };
+        path.pop();
+        path.push(target);
+    }
+    path
+}
