@@ -1,8 +1,11 @@
-//! Builds an arena from flat arrays: lengths, offsets and values.
+//! Builds an arena from flat arrays: lengths, offsets and values, iterators and closures.
 
+mod data;
+mod draft;
+mod fill;
 mod offsets;
 mod resolve;
-mod tree;
+pub(crate) mod tree;
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -15,8 +18,9 @@ use crate::layout::types::sequence::Sequence;
 use crate::layout::{DeviceLayout, schema_of};
 use crate::plan::{Blueprint, Source};
 use crate::schema::Step;
+use data::{Array, Data};
+use fill::{Closure, Filler};
 use offsets::Offsets;
-use tree::Data;
 
 /// A `T` described one field path at a time, with no nested `Vec`s. Build an arena from it.
 ///
@@ -42,10 +46,12 @@ use tree::Data;
 ///
 /// Each array has one entry for each element of the pool that owns the field, in row order. A root
 /// `Vec` takes its length from them. Paths cannot lead through an `Option`, an enum, an array or a
-/// `Box`; give [`values`](Self::values) for the pool above instead.
+/// `Box`; give [`values`](Self::values) for the pool above instead. What is given for a field is
+/// stored as it is: that field's own [`Adapter`](crate::Adapter) does not run.
 ///
-/// Mistakes are reported by the build, as [`Error::Lengths`](crate::Error::Lengths) or
-/// [`Error::Path`](crate::Error::Path), before anything is allocated.
+/// No method here waits or fails. Mistakes are reported by the build, before anything is allocated,
+/// as [`Error::Lengths`](crate::Error::Lengths), [`Error::Path`](crate::Error::Path),
+/// [`Error::RowTooLong`](crate::Error::RowTooLong) or [`Error::Overflow`](crate::Error::Overflow).
 #[must_use]
 pub struct Columns<'v, T> {
     entries: Vec<Entry<'v>>,
@@ -61,6 +67,7 @@ enum Given<'v> {
     Offsets(Offsets<'v>),
     Values(Box<dyn Data + 'v>),
     Field(Box<dyn Data + 'v>),
+    Fill(Box<dyn Filler + 'v>),
     Capacity(usize),
 }
 
@@ -85,14 +92,63 @@ impl<'v, T: DeviceLayout> Columns<'v, T> {
         self.with(path, Given::Offsets(Offsets::borrowed(offsets)))
     }
 
-    /// The elements of all the rows at `path`, end to end. For a `String` they are its bytes.
+    /// The elements of all the rows at `path`, end to end. For a `String` they are its bytes,
+    /// and each row must be UTF-8.
     pub fn values<F: Sequence>(self, path: Path<T::Element, F>, values: &'v [F::Item]) -> Self {
-        self.with(path, Given::Values(Box::new(values)))
+        self.with(path, Given::Values(Box::new(Array::Borrowed(values))))
+    }
+
+    /// The rows at `path`, from an iterator of iterators. They are run now, on this thread, and
+    /// gathered into one array of lengths and one of values.
+    ///
+    /// ```
+    /// # use cunest::{Arena, Columns, Host, path};
+    /// let ranges = Columns::<Vec<Vec<u32>>>::new().rows(path!([]), (0..3).map(|row| 0..row));
+    /// assert_eq!(Arena::build(Host::new(), &ranges)?.to_host()?, [vec![], vec![0], vec![0, 1]]);
+    /// # Ok::<(), cunest::Error>(())
+    /// ```
+    pub fn rows<F: Sequence>(
+        self,
+        path: Path<T::Element, F>,
+        rows: impl IntoIterator<Item: IntoIterator<Item = F::Item>>,
+    ) -> Self {
+        let mut values: Vec<F::Item> = Vec::new();
+        let ends = rows.into_iter().map(|row| {
+            values.extend(row);
+            values.len() as u64
+        });
+        let offsets = Offsets::from_sums(std::iter::once(0).chain(ends).collect());
+        self.with(path.clone(), Given::Offsets(offsets))
+            .with(path, Given::Values(Box::new(Array::Owned(values))))
+    }
+
+    /// Has `fill` write the rows at `path`, whose [`lengths`](Self::lengths) or
+    /// [`offsets`](Self::offsets) must be given too. It gets a row's number, and its elements at
+    /// their defaults. They must hold no rows of their own, and must not be text.
+    ///
+    /// Each build calls it once for each row that is not empty, on any thread and in any order,
+    /// after the arena is allocated. Rows pass through one small buffer for each thread; only those
+    /// above 96 KiB are kept on the host until the build ends.
+    ///
+    /// ```
+    /// # use cunest::{Arena, Columns, Host, path};
+    /// let numbered = Columns::<Vec<Vec<usize>>>::new()
+    ///     .lengths(path!([]), &[2, 0, 1])
+    ///     .fill(path!([]), |row, elements| elements.fill(row));
+    /// assert_eq!(Arena::build(Host::new(), &numbered)?.to_host()?, [vec![0, 0], vec![], vec![2]]);
+    /// # Ok::<(), cunest::Error>(())
+    /// ```
+    pub fn fill<F: Sequence<Item: Default>>(
+        self,
+        path: Path<T::Element, F>,
+        fill: impl Fn(usize, &mut [F::Item]) + Send + Sync + 'v,
+    ) -> Self {
+        self.with(path, Given::Fill(Box::new(Closure(fill, PhantomData))))
     }
 
     /// One value for each element, of a field that holds no rows.
     pub fn field<F: DeviceLayout>(self, path: Path<T::Element, F>, values: &'v [F]) -> Self {
-        self.with(path, Given::Field(Box::new(values)))
+        self.with(path, Given::Field(Box::new(Array::Borrowed(values))))
     }
 
     /// Makes the pool at `path` large enough for `elements` in all, for rows that kernels make.

@@ -1,8 +1,11 @@
-//! Where rows start and end, counted in elements.
+//! Lengths and offsets as users give them.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use rayon::prelude::*;
+
+use super::tree::{Bounds, find_first};
 
 /// An integer type for lengths and offsets: `u32`, `i32`, `u64`, `i64` or `usize`. It is sealed.
 pub trait Length: sealed::Integer {}
@@ -11,7 +14,6 @@ mod sealed {
     pub trait Integer: bytemuck::Pod + Ord + Send + Sync {
         const SIGNED: bool;
         fn widen(self) -> i128;
-        fn minus(self, other: Self) -> Self;
     }
 }
 
@@ -21,29 +23,28 @@ macro_rules! lengths {
         impl sealed::Integer for $ty {
             const SIGNED: bool = <$ty>::MIN != 0;
 
+            #[inline]
             fn widen(self) -> i128 {
                 self as i128
-            }
-
-            #[inline]
-            fn minus(self, other: Self) -> Self {
-                self.wrapping_sub(other)
             }
         }
     )+};
 }
 lengths!(u32, i32, u64, i64, usize);
 
-pub(super) enum Bounds<'v> {
+/// Lengths are summed in stretches of this many.
+const STRETCH: usize = 64 << 10;
+
+enum Integers<'v> {
     Narrow(&'v [u32]),
     Wide(Cow<'v, [u64]>),
 }
 
 pub(super) struct Offsets<'v> {
-    pub bounds: Bounds<'v>,
+    integers: Integers<'v>,
     signed: bool,
     /// They were given as lengths, so nothing may be left over.
-    pub exact: bool,
+    exact: bool,
     /// Found while summing lengths, and reported once the path is known.
     fault: Option<Fault>,
 }
@@ -57,100 +58,106 @@ pub(super) enum Fault {
 
 impl<'v> Offsets<'v> {
     pub fn from_lengths<L: Length>(lengths: &[L]) -> Self {
-        let mut sums: Vec<u64> = Vec::with_capacity(lengths.len() + 1);
-        let (mut total, mut fault): (u128, Option<Fault>) = (0, None);
-        sums.push(0);
-        for (row, length) in lengths.iter().enumerate() {
-            match u128::try_from(length.widen()) {
-                Ok(length) => total += length,
-                Err(_) => drop(fault.get_or_insert_with(|| {
-                    Fault::Wrong(format!("row {row} has length {}", length.widen()))
-                })),
-            }
-            sums.push(total as u64);
-        }
-        let fault: Option<Fault> =
-            fault.or((total > isize::MAX as u128).then_some(Fault::Overflow(total)));
-        Self { bounds: Bounds::Wide(Cow::Owned(sums)), signed: false, exact: true, fault }
+        let mut sums: Vec<u64> = vec![0; lengths.len() + 1];
+        let fault: Option<Fault> = add_up(lengths, &mut sums[1..]).err();
+        Self { fault, ..Self::from_sums(sums) }
+    }
+
+    /// `sums` rise from zero.
+    pub fn from_sums(sums: Vec<u64>) -> Self {
+        Self { integers: Integers::Wide(Cow::Owned(sums)), signed: false, exact: true, fault: None }
     }
 
     pub fn borrowed<L: Length>(offsets: &'v [L]) -> Self {
-        let bounds: Bounds<'v> = match size_of::<L>() {
-            4 => Bounds::Narrow(bytemuck::cast_slice(offsets)),
-            _ => Bounds::Wide(Cow::Borrowed(bytemuck::cast_slice(offsets))),
+        let integers: Integers<'v> = match size_of::<L>() {
+            4 => Integers::Narrow(bytemuck::cast_slice(offsets)),
+            _ => Integers::Wide(Cow::Borrowed(bytemuck::cast_slice(offsets))),
         };
-        Self { bounds, signed: L::SIGNED, exact: false, fault: None }
+        let fault: Option<Fault> = (offsets.is_empty())
+            .then(|| Fault::Wrong("there are no offsets; n rows need n + 1".to_owned()));
+        Self { integers, signed: L::SIGNED, exact: false, fault }
     }
 
-    pub fn reborrow(&self) -> Offsets<'_> {
-        let bounds: Bounds<'_> = match &self.bounds {
-            Bounds::Narrow(bounds) => Bounds::Narrow(bounds),
-            Bounds::Wide(bounds) => Bounds::Wide(Cow::Borrowed(bounds)),
-        };
-        Offsets { bounds, fault: self.fault.clone(), ..*self }
-    }
-
-    pub fn rows(&self) -> usize {
-        match &self.bounds {
-            Bounds::Narrow(bounds) => bounds.len().saturating_sub(1),
-            Bounds::Wide(bounds) => bounds.len().saturating_sub(1),
+    pub fn rows(&self) -> Result<usize, Fault> {
+        match (&self.fault, &self.integers) {
+            (Some(fault), _) => Err(fault.clone()),
+            (None, Integers::Narrow(all)) => Ok(all.len() - 1),
+            (None, Integers::Wide(all)) => Ok(all.len() - 1),
         }
     }
 
-    #[inline]
-    pub fn at(&self, row: usize) -> usize {
-        match &self.bounds {
-            Bounds::Narrow(bounds) => bounds[row] as usize,
-            Bounds::Wide(bounds) => bounds[row] as usize,
+    /// How many elements there must be, if no more are allowed.
+    pub fn total(&self) -> Option<usize> {
+        match &self.integers {
+            Integers::Wide(sums) if self.exact => sums.last().map(|&total| total as usize),
+            _ => None,
         }
     }
 
-    /// Checks that they rise from a start that is not negative, and gives the longest row's length.
-    pub fn check(&self) -> Result<usize, Fault> {
-        match (&self.fault, &self.bounds, self.signed) {
-            (Some(fault), ..) => Err(fault.clone()),
-            (None, Bounds::Narrow(bounds), false) => longest_row::<u32>(bounds),
-            (None, Bounds::Narrow(bounds), true) => {
-                longest_row::<i32>(bytemuck::cast_slice(bounds))
-            }
-            (None, Bounds::Wide(bounds), false) => longest_row::<u64>(bounds),
-            (None, Bounds::Wide(bounds), true) => longest_row::<i64>(bytemuck::cast_slice(bounds)),
+    /// Checks that the offsets of `rows`, which exist, rise from a start that is not negative.
+    pub fn check(&self, rows: Range<usize>) -> Result<Bounds<'_>, Fault> {
+        match (&self.integers, self.signed) {
+            _ if self.exact => {}
+            (Integers::Narrow(all), false) => check_rise::<u32>(all, rows)?,
+            (Integers::Narrow(all), true) => check_rise::<i32>(bytemuck::cast_slice(all), rows)?,
+            (Integers::Wide(all), false) => check_rise::<u64>(all, rows)?,
+            (Integers::Wide(all), true) => check_rise::<i64>(bytemuck::cast_slice(all), rows)?,
         }
+        Ok(match &self.integers {
+            Integers::Narrow(all) => Bounds::Narrow(all),
+            Integers::Wide(all) => Bounds::Wide(all),
+        })
     }
 }
 
-fn longest_row<L: Length>(offsets: &[L]) -> Result<usize, Fault> {
-    const STEP: usize = 64 << 10;
-    let first: i128 = offsets
-        .first()
-        .ok_or_else(|| Fault::Wrong("there are no offsets; n rows need n + 1".to_owned()))?
-        .widen();
-    if first < 0 {
-        return Err(Fault::Wrong(format!("the first offset is {first}")));
+/// Writes where each row ends.
+fn add_up<L: Length>(lengths: &[L], ends: &mut [u64]) -> Result<(), Fault> {
+    let is_negative = |row: &usize| lengths[*row] < L::zeroed();
+    if L::SIGNED
+        && let Some(row) = find_first(0..lengths.len(), |mut rows| rows.find(is_negative))
+    {
+        return Err(Fault::Wrong(format!("row {row} has length {}", lengths[row].widen())));
     }
-    // No branch in the loop, so that it vectorises.
-    let survey = |from: usize| -> (bool, L) {
-        let part: &[L] = &offsets[from..offsets.len().min(from + STEP + 1)];
-        (part.iter().zip(&part[1..])).fold(
-            (false, L::zeroed()),
-            |(falls, longest), (&start, &end)| {
-                (falls | (end < start), longest.max(end.minus(start)))
-            },
-        )
+    let sum = |stretch: &[L]| -> u128 { stretch.iter().map(|length| length.widen() as u128).sum() };
+    let sums: Vec<u128> = match lengths.len() {
+        0..=STRETCH => vec![sum(lengths)],
+        _ => lengths.par_chunks(STRETCH).map(sum).collect(),
     };
-    let (falls, longest): (bool, L) = match offsets.len() {
-        0..=STEP => survey(0),
-        len => (0..len)
-            .into_par_iter()
-            .step_by(STEP)
-            .map(survey)
-            .reduce(|| (false, L::zeroed()), |a, b| (a.0 | b.0, a.1.max(b.1))),
-    };
-    match falls.then(|| offsets.windows(2).position(|pair| pair[1] < pair[0])).flatten() {
-        None => Ok(longest.widen() as usize),
-        Some(row) => {
-            let (start, end) = (offsets[row].widen(), offsets[row + 1].widen());
-            Err(Fault::Wrong(format!("the offsets fall from {start} to {end} at row {row}")))
+    let (mut starts, mut total): (Vec<u64>, u128) = (Vec::with_capacity(sums.len()), 0);
+    for sum in sums {
+        starts.push(total as u64);
+        total += sum;
+    }
+    if total > isize::MAX as u128 {
+        return Err(Fault::Overflow(total));
+    }
+    let scan = |(stretch, ends): (usize, &mut [u64])| {
+        let mut end: u64 = starts[stretch];
+        for (slot, length) in ends.iter_mut().zip(&lengths[stretch * STRETCH..]) {
+            end += length.widen() as u64;
+            *slot = end;
         }
+    };
+    match lengths.len() {
+        0..=STRETCH => scan((0, ends)),
+        _ => ends.par_chunks_mut(STRETCH).enumerate().for_each(scan),
     }
+    Ok(())
+}
+
+fn check_rise<L: Length>(offsets: &[L], rows: Range<usize>) -> Result<(), Fault> {
+    let (first_row, first): (usize, i128) = (rows.start, offsets[rows.start].widen());
+    if first < 0 {
+        return Err(Fault::Wrong(format!("row {first_row} starts at {first}")));
+    }
+    let falls_at = |mut rows: Range<usize>| -> Option<usize> {
+        // No branch in this loop, so that it vectorises.
+        let pairs = offsets[rows.clone()].iter().zip(&offsets[rows.start + 1..]);
+        let falls: bool = pairs.fold(false, |falls, (start, end)| falls | (end < start));
+        falls.then(|| rows.find(|&row| offsets[row + 1] < offsets[row]))?
+    };
+    find_first(rows, falls_at).map_or(Ok(()), |row| {
+        let (start, end): (i128, i128) = (offsets[row].widen(), offsets[row + 1].widen());
+        Err(Fault::Wrong(format!("the offsets fall from {start} to {end} at row {row}")))
+    })
 }

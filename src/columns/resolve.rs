@@ -1,145 +1,65 @@
-//! Checks what `Columns` was given against the schema and against itself, and makes it a tree.
+//! Checks that a draft's arrays add up, and makes it a tree.
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::offsets::{Fault, Offsets};
-use super::tree::{Column, ColumnRun, Data, Rows};
+use super::data::Data;
+use super::draft::{Draft, FieldValues, Whole};
+use super::offsets::Fault;
+use super::tree::{AnyPart, Bounds, Column, Content, Fields, Rows, find_first};
 use super::{Entry, Given};
 use crate::error::{Error, Result};
-use crate::layout::pass::Padding;
 use crate::plan::Blueprint;
-use crate::schema::{Form, Schema, Step, Target, TypeIndex, invalid_when_zero};
-
-/// What was given for the rows at one path, or for the root.
-struct Draft<'v> {
-    pool: usize,
-    /// The descriptor's offset in its owner, and its form.
-    slot: (usize, Form),
-    offsets: Option<&'v Offsets<'v>>,
-    values: Option<&'v dyn Data>,
-    fields: Vec<(Target, &'v [Step], &'v dyn Data)>,
-    children: Vec<Draft<'v>>,
-}
+use crate::schema::{Pool, Schema, invalid_when_zero};
 
 pub(super) fn blueprint<'v>(
     schema: &'static Schema,
     entries: &'v [Entry<'v>],
     guard_bytes: usize,
 ) -> Result<Blueprint<'v>> {
-    let mut root = Draft::new(0, (0, Form::Boxed));
+    let mut root: Draft<'v> = Draft::root();
     let mut capacities: Vec<(usize, usize)> = Vec::new();
-    for Entry { steps, given } in entries {
-        let twice = || schema.wrong_path(steps, "this is given twice");
-        match given {
-            Given::Capacity(elements) => capacities.push((schema.locate_pool(steps)?.0, *elements)),
-            Given::Offsets(offsets) => root
-                .rows_at(schema, steps)?
-                .offsets
-                .replace(offsets)
-                .map_or(Ok(()), |_| Err(twice()))?,
-            Given::Values(data) => {
-                let draft: &mut Draft<'v> = root.rows_at(schema, steps)?;
-                check_type(schema, steps, schema.pools[draft.pool].element, &**data)?;
-                draft.values.replace(&**data).map_or(Ok(()), |_| Err(twice()))?;
-            }
-            Given::Field(data) => root.add_field(schema, steps, &**data)?,
+    for entry in entries {
+        root.add(schema, entry)?;
+        if let Given::Capacity(elements) = entry.given {
+            capacities.push((schema.locate_pool(&entry.steps)?.0, elements));
         }
     }
-
-    let mut resolver = Resolver { schema, guard_bytes, blank: Vec::new(), trusted: true };
-    let column: Arc<Column<'v>> = resolver.column(root, 0..1, Some(1))?;
-    let mut blueprint =
-        Blueprint::new(schema, Box::new(ColumnRun { column, first: 0 }), guard_bytes)?;
-    (blueprint.blank, blueprint.trusted) = (resolver.blank, resolver.trusted);
+    let mut resolver = Resolver { schema, guard_bytes, blank: Vec::new() };
+    let only_root = Used { bounds: Bounds::fixed(1), rows: 0..1, total: Some(1) };
+    let column: Arc<Column<'v>> = resolver.column(&root, &only_root)?;
+    let mut blueprint = Blueprint::new(schema, column.run(0), guard_bytes)?;
+    blueprint.blank = resolver.blank;
     if !capacities.is_empty() {
         blueprint.reserve(&capacities)?;
     }
     Ok(blueprint)
 }
 
-/// The path's type can differ from what is laid out there, because of a field's attributes.
-fn check_type(
-    schema: &Schema,
-    steps: &[Step],
-    laid_out: Option<TypeIndex>,
-    data: &dyn Data,
-) -> Result<()> {
-    let given: &Schema = data.schema()?;
-    let is_same = |ty: TypeIndex| {
-        let (ours, theirs) = (&schema.types[ty], &given.types[given.root]);
-        ours.host_id == theirs.host_id || schema.type_fingerprint(ty) == given.fingerprint
-    };
-    match laid_out.is_some_and(is_same) {
-        true => Ok(()),
-        false => Err(schema.wrong_path(
-            steps,
-            "an attribute lays this out as another type; give the values of the pool above",
-        )),
-    }
+/// The rows of one path that the value has.
+struct Used<'v> {
+    bounds: Bounds<'v>,
+    rows: Range<usize>,
+    /// How many elements each array must have, if none may be left over.
+    total: Option<usize>,
 }
 
-impl<'v> Draft<'v> {
-    fn new(pool: usize, slot: (usize, Form)) -> Self {
-        Self { pool, slot, offsets: None, values: None, fields: Vec::new(), children: Vec::new() }
+impl Used<'_> {
+    fn elements(&self) -> Range<usize> {
+        self.bounds.span(self.rows.clone())
     }
 
-    /// The draft of the innermost rows that `steps`, short of the last `less`, lead into.
-    fn descend(&mut self, schema: &Schema, steps: &[Step], less: usize) -> Result<&mut Self> {
-        let mut draft: &mut Self = self;
-        for taken in 0..=steps.len() {
-            let target: Target = schema.locate(&steps[..taken])?;
-            let row: Option<(usize, Form)> = schema.row_at(target);
-            if !target.unconditional
-                || target.owner != draft.pool
-                || row.is_some_and(|(_, form)| form == Form::Boxed)
-            {
-                return Err(schema.wrong_path(
-                    steps,
-                    "a column cannot lie in an `Option`, an enum, an array or a `Box`",
-                ));
+    fn check_count(&self, path: impl FnOnce() -> String, what: &str, given: usize) -> Result<()> {
+        let reason: String = match (self.total, self.elements().end) {
+            (Some(needed), _) if given != needed => {
+                format!("{given} {what} are given, but there must be {needed}")
             }
-            let Some((pool, form)) = row.filter(|_| taken + less <= steps.len()) else { continue };
-            let index: usize = draft
-                .children
-                .iter()
-                .position(|child| child.slot.0 == target.offset)
-                .unwrap_or_else(|| {
-                    draft.children.push(Self::new(pool, (target.offset, form)));
-                    draft.children.len() - 1
-                });
-            draft = &mut draft.children[index];
-        }
-        Ok(draft)
-    }
-
-    fn rows_at(&mut self, schema: &Schema, steps: &[Step]) -> Result<&mut Self> {
-        let draft: &mut Self = self.descend(schema, steps, 0)?;
-        match schema.row_at(schema.locate(steps)?) {
-            Some(_) => Ok(draft),
-            None => Err(schema.wrong_path(steps, "this is not laid out as a row")),
-        }
-    }
-
-    fn add_field(&mut self, schema: &Schema, steps: &'v [Step], data: &'v dyn Data) -> Result<()> {
-        let target: Target = schema.locate(steps)?;
-        if schema.types[target.ty].shape.sites > 0 {
-            return Err(schema.wrong_path(
-                steps,
-                "this holds rows, so give its `lengths` or `offsets`, and `values`",
-            ));
-        }
-        check_type(schema, steps, Some(target.ty), data)?;
-        let draft: &mut Self = self.descend(schema, steps, 1)?;
-        if draft
-            .fields
-            .iter()
-            .any(|(_, other, _)| other.starts_with(steps) || steps.starts_with(other))
-        {
-            return Err(schema.wrong_path(steps, "this is given twice"));
-        }
-        draft.fields.push((target, steps, data));
-        Ok(())
+            (None, end) if given < end => {
+                format!("{given} {what} are given, but the offsets run to {end}")
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::Lengths { path: path(), reason })
     }
 }
 
@@ -147,127 +67,134 @@ struct Resolver {
     schema: &'static Schema,
     guard_bytes: usize,
     blank: Vec<usize>,
-    trusted: bool,
 }
 
 impl Resolver {
-    /// The column of `draft`'s elements, of which `used` are read. With `exactly`, there must be
-    /// just so many.
-    fn column<'v>(
-        &mut self,
-        draft: Draft<'v>,
-        used: Range<usize>,
-        exactly: Option<usize>,
-    ) -> Result<Arc<Column<'v>>> {
-        let (schema, pool) = (self.schema, &self.schema.pools[draft.pool]);
-        let check_count = |path: String, what: &str, given: usize| -> Result<()> {
-            let reason: String = match exactly {
-                Some(needed) if given != needed => {
-                    format!("{given} {what} are given, but there must be {needed}")
-                }
-                None if given < used.end => {
-                    format!("{given} {what} are given, but the offsets above run to {}", used.end)
-                }
-                _ => return Ok(()),
-            };
-            Err(Error::Lengths { path, reason })
-        };
-        if let Some(values) = draft.values {
-            check_count(pool.path.clone(), "values", values.len())?;
-            if !draft.fields.is_empty() || !draft.children.is_empty() {
-                let reason: String =
-                    "its values are given whole, so none of their fields can be given too"
-                        .to_owned();
-                return Err(Error::Path { path: pool.path.clone(), reason });
+    fn column<'v>(&mut self, draft: &Draft<'v>, used: &Used<'v>) -> Result<Arc<Column<'v>>> {
+        let pool: &Pool = &self.schema.pools[draft.pool];
+        let has_parts: bool = !draft.fields.is_empty() || !draft.children.is_empty();
+        if draft.whole.is_none() && !used.elements().is_empty() {
+            self.check_zero_is_valid(draft)?;
+        }
+        let content: Content<'v> = match draft.whole {
+            Some(_) if has_parts => {
+                let reason: &str = "its elements are given whole, so no part of them can be too";
+                return Err(Error::Path { path: pool.path.clone(), reason: reason.to_owned() });
             }
-            self.trusted &= !pool.is_text();
-        } else if !used.is_empty() {
-            self.check_zero_is_valid(&draft)?;
-        }
-        for (_, steps, data) in &draft.fields {
-            check_count(schema.path_text(steps), "values", data.len())?;
-        }
-
-        let mut rows: Vec<Rows<'v>> = Vec::new();
-        for child in draft.children {
-            let (offsets, (offset, form), child_pool) =
-                (self.offsets_of(&child, draft.pool == 0)?, child.slot, &schema.pools[child.pool]);
-            check_count(child_pool.path.clone(), "rows", offsets.rows())?;
-            let span: Range<usize> = offsets.at(used.start)..offsets.at(used.end);
-            let adjacent: bool = Padding::of(child_pool, self.guard_bytes).is_none()
-                && form != Form::Bare
-                && !child_pool.shared;
-            let column: Arc<Column<'v>> =
-                self.column(child, span, offsets.exact.then(|| offsets.at(offsets.rows())))?;
-            rows.push(Rows { offset, form, offsets, adjacent, column });
-        }
-        rows.sort_by_key(|rows| rows.column.pool);
-
-        let is_given: bool = draft.values.is_some() || !draft.fields.is_empty() || !rows.is_empty();
-        let blank: bool = !is_given && draft.pool != 0 && !pool.shared && self.guard_bytes == 0;
-        self.blank.extend(blank.then_some(draft.pool));
-        Ok(Arc::new(Column {
-            pool: draft.pool,
-            stride: pool.stride,
-            sums_up: (draft.values.is_none() || pool.sites == 0)
-                && rows.iter().all(|rows| rows.adjacent && rows.column.sums_up),
-            values: draft.values.map(Data::as_elements),
-            fields: draft
-                .fields
-                .into_iter()
-                .map(|(target, _, data)| (target.offset, data))
-                .collect(),
-            rows,
-            blank,
-        }))
+            Some(Whole::Values(values)) => {
+                used.check_count(|| pool.path.clone(), "values", values.len())?;
+                check_text(pool, values, used)?;
+                Content::Whole(values.elements())
+            }
+            Some(Whole::Fill(filler)) => {
+                Content::Whole(filler.elements(used.bounds.clone(), used.rows.clone()))
+            }
+            // Guards and other paths' rows would lie among the zeros.
+            None if !has_parts && draft.pool != 0 && !pool.shared && self.guard_bytes == 0 => {
+                self.blank.push(draft.pool);
+                Content::Blank
+            }
+            None => Content::Part(self.parts(draft, used)?),
+        };
+        Ok(Column::new(self.schema, draft.pool, content))
     }
 
-    /// The checked offsets of `draft`'s rows. The root's one row needs none: it holds all there is.
-    fn offsets_of<'v>(&self, draft: &Draft<'v>, owned_by_root: bool) -> Result<Offsets<'v>> {
-        let pool = &self.schema.pools[draft.pool];
-        let offsets: Offsets<'v> = match draft.offsets {
-            Some(offsets) => offsets.reborrow(),
-            None if owned_by_root => Offsets::from_lengths(&[Self::count_of(draft)]),
+    fn parts<'v>(&mut self, draft: &Draft<'v>, owners: &Used<'v>) -> Result<AnyPart<'v>> {
+        let mut parts: Vec<(usize, AnyPart<'v>)> = Vec::new();
+        for &FieldValues { target, steps, data } in &draft.fields {
+            owners.check_count(|| self.schema.path_text(steps), "values", data.len())?;
+            parts.push((target.offset, data.field()));
+        }
+        for child in &draft.children {
+            let used: Used<'v> = self.rows_of(child, owners, draft.pool == 0)?;
+            let column: Arc<Column<'v>> = self.column(child, &used)?;
+            let layout: (&Schema, usize) = (self.schema, self.guard_bytes);
+            parts.push((child.offset, Rows::part(layout, child.form, used.bounds, column)));
+        }
+        Ok(Fields::join(self.schema, parts))
+    }
+
+    /// A row that the root owns needs no offsets: it holds all there is.
+    fn rows_of<'v>(&self, draft: &Draft<'v>, owners: &Used<'v>, in_root: bool) -> Result<Used<'v>> {
+        let (pool, rows): (&Pool, Range<usize>) =
+            (&self.schema.pools[draft.pool], owners.elements());
+        let used: Used<'v> = match draft.offsets {
+            Some(offsets) => {
+                let count: usize = offsets.rows().map_err(|fault| error_of(fault, pool))?;
+                owners.check_count(|| pool.path.clone(), "rows", count)?;
+                let bounds = offsets.check(rows.clone()).map_err(|fault| error_of(fault, pool))?;
+                Used { bounds, rows, total: offsets.total() }
+            }
             None => {
-                let reason: String =
-                    "something inside these rows is given, but not their `lengths` or `offsets`"
-                        .to_owned();
-                return Err(Error::Lengths { path: pool.path.clone(), reason });
+                let len: Option<usize> = if in_root { self.count_of(draft)? } else { None };
+                let reason: &str =
+                    "something inside these rows is given, but not their `lengths` or `offsets`";
+                let len: usize =
+                    len.ok_or_else(|| error_of(Fault::Wrong(reason.to_owned()), pool))?;
+                Used { bounds: Bounds::fixed(len), rows, total: Some(len) }
             }
         };
-        let (path, limit) = (pool.path.clone(), draft.slot.1.max_len());
-        match offsets.check() {
-            Ok(len) if len <= limit => Ok(offsets),
-            Ok(len) => Err(Error::RowTooLong { path, len, limit }),
-            Err(Fault::Wrong(reason)) => Err(Error::Lengths { path, reason }),
-            Err(Fault::Overflow(count)) => {
-                Err(Error::Overflow { path, count, item_bytes: pool.stride })
-            }
-        }
+        let limit: usize = draft.form.max_len();
+        used.bounds.first_longer(used.rows.clone(), limit).map_or(Ok(()), |row| {
+            let len: usize = used.bounds.row(row).len();
+            Err(Error::RowTooLong { path: pool.path.clone(), len, limit })
+        })?;
+        Ok(used)
     }
 
     /// How many elements the first array inside `draft` implies.
-    fn count_of(draft: &Draft<'_>) -> usize {
-        let data = draft.values.into_iter().chain(draft.fields.iter().map(|(.., data)| *data));
-        let rows = draft.children.iter().filter_map(|child| child.offsets).map(Offsets::rows);
-        data.map(Data::len).chain(rows).next().unwrap_or(0)
+    fn count_of(&self, draft: &Draft<'_>) -> Result<Option<usize>> {
+        if let Some(Whole::Values(values)) = draft.whole {
+            return Ok(Some(values.len()));
+        }
+        if let Some(field) = draft.fields.first() {
+            return Ok(Some(field.data.len()));
+        }
+        match draft.children.iter().find_map(|child| Some((child.pool, child.offsets?))) {
+            Some((pool, offsets)) => {
+                offsets.rows().map(Some).map_err(|fault| error_of(fault, &self.schema.pools[pool]))
+            }
+            // The child that lacks its offsets is the one to blame.
+            None => Ok((!draft.children.is_empty()).then_some(0)),
+        }
     }
 
     fn check_zero_is_valid(&self, draft: &Draft<'_>) -> Result<()> {
         let (schema, pool) = (self.schema, &self.schema.pools[draft.pool]);
-        let is_given = |offset: usize| {
-            (draft.fields.iter()).any(|(field, ..)| {
-                (field.offset..field.offset + schema.types[field.ty].shape.size).contains(&offset)
+        let is_given = |offset: usize| -> bool {
+            draft.fields.iter().any(|FieldValues { target, .. }| {
+                offset.wrapping_sub(target.offset) < schema.types[target.ty].shape.size
             })
         };
-        match invalid_when_zero(
-            schema.probes(draft.pool).iter().filter(|probe| !is_given(probe.offset)),
-        ) {
-            None => Ok(()),
-            Some(label) => Err(Error::Path {
+        let zeroed = schema.probes(draft.pool).iter().filter(|probe| !is_given(probe.offset));
+        invalid_when_zero(zeroed).map_or(Ok(()), |label| {
+            Err(Error::Path {
                 path: pool.path_of(&schema.types, label, false),
                 reason: "zero is no valid value here, so values must be given".to_owned(),
-            }),
-        }
+            })
+        })
     }
+}
+
+fn error_of(fault: Fault, pool: &Pool) -> Error {
+    let path: String = pool.path.clone();
+    match fault {
+        Fault::Wrong(reason) => Error::Lengths { path, reason },
+        Fault::Overflow(count) => Error::Overflow { path, count, item_bytes: pool.stride },
+    }
+}
+
+fn check_text(pool: &Pool, values: &dyn Data, used: &Used<'_>) -> Result<()> {
+    let Some(bytes) = pool.is_text().then(|| values.elements().verbatim()).flatten() else {
+        return Ok(());
+    };
+    let first_broken = |mut rows: Range<usize>| -> Option<usize> {
+        match bytes[used.bounds.span(rows.clone())].is_ascii() {
+            true => None,
+            false => rows.find(|&row| str::from_utf8(&bytes[used.bounds.row(row)]).is_err()),
+        }
+    };
+    find_first(used.rows.clone(), first_broken).map_or(Ok(()), |row| {
+        Err(Error::Lengths { path: pool.path.clone(), reason: format!("row {row} is not UTF-8") })
+    })
 }

@@ -1,0 +1,141 @@
+//! Rows that a closure fills while the arena is written.
+
+use std::marker::PhantomData;
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, OnceLock};
+
+use super::tree::Bounds;
+use crate::error::Result;
+use crate::layout::pass::{Elements, Measure, Spot, Writer};
+use crate::layout::{DeviceLayout, schema_of};
+use crate::schema::Schema;
+
+/// A closure with its type erased.
+pub(super) trait Filler: Send + Sync {
+    /// The schema of one element.
+    fn schema(&self) -> Result<&'static Schema>;
+
+    /// The elements of `rows`. They must hold no rows of their own.
+    fn elements<'v>(&'v self, bounds: Bounds<'v>, rows: Range<usize>)
+    -> Box<dyn Elements<'v> + 'v>;
+}
+
+pub(super) struct Closure<T, F>(pub F, pub PhantomData<fn() -> T>);
+
+impl<T: DeviceLayout + Default, F: Fn(usize, &mut [T]) + Send + Sync> Filler for Closure<T, F> {
+    fn schema(&self) -> Result<&'static Schema> {
+        schema_of::<T>()
+    }
+
+    fn elements<'v>(
+        &'v self,
+        bounds: Bounds<'v>,
+        rows: Range<usize>,
+    ) -> Box<dyn Elements<'v> + 'v> {
+        let buffers = (0..=rayon::current_num_threads()).map(|_| Buffer(Mutex::default()));
+        Box::new(Filled {
+            fill: &self.0,
+            bounds,
+            rows,
+            buffers: buffers.collect(),
+            long_rows: OnceLock::new(),
+            next_long_row: AtomicUsize::new(0),
+        })
+    }
+}
+
+/// One thread's room for the rows of one task, on a cache line of its own.
+#[repr(align(128))]
+struct Buffer<T>(Mutex<Vec<T>>);
+
+struct LongRow<T> {
+    row: usize,
+    elements: OnceLock<Vec<T>>,
+}
+
+struct Filled<'v, T, F> {
+    fill: &'v F,
+    bounds: Bounds<'v>,
+    rows: Range<usize>,
+    buffers: Vec<Buffer<T>>,
+    /// Several tasks may each write a piece of these, so they are filled once and kept.
+    long_rows: OnceLock<Vec<LongRow<T>>>,
+    next_long_row: AtomicUsize,
+}
+
+impl<T: DeviceLayout + Default, F: Fn(usize, &mut [T])> Filled<'_, T, F> {
+    fn is_long(&self, row: usize) -> bool {
+        self.bounds.row(row).len() > Measure::FULL_BYTES.div_ceil(T::SHAPE.stride())
+    }
+
+    fn long_row(&self, row: usize) -> &[T] {
+        let all: &[LongRow<T>] = self.long_rows.get_or_init(|| {
+            let rows = self.rows.clone().filter(|&row| self.is_long(row));
+            rows.map(|row| LongRow { row, elements: OnceLock::new() }).collect()
+        });
+        let wanted: &LongRow<T> = &all[all.partition_point(|long| long.row < row)];
+        // While another thread fills the wanted row, this one fills those that come next.
+        while wanted.elements.get().is_none()
+            && let Some(next) = all.get(self.next_long_row.fetch_add(1, Ordering::Relaxed))
+        {
+            self.filled(next);
+        }
+        self.filled(wanted)
+    }
+
+    fn filled<'r>(&self, long: &'r LongRow<T>) -> &'r [T] {
+        long.elements.get_or_init(|| {
+            let mut elements: Vec<T> = Vec::new();
+            self.append(long.row, &mut elements);
+            elements
+        })
+    }
+
+    fn append(&self, row: usize, elements: &mut Vec<T>) {
+        let (start, len): (usize, usize) = (elements.len(), self.bounds.row(row).len());
+        if len > 0 {
+            elements.resize_with(start + len, T::default);
+            (self.fill)(row, &mut elements[start..]);
+        }
+    }
+}
+
+// SAFETY: `Writer::elements` writes whole elements, and the pieces add up to the range.
+unsafe impl<'v, T, F> Elements<'v> for Filled<'v, T, F>
+where
+    T: DeviceLayout + Default,
+    F: Fn(usize, &mut [T]) + Send + Sync,
+{
+    fn measure(&self, range: Range<usize>, _: usize, _: &mut Measure<'v>) -> usize {
+        range.len()
+    }
+
+    unsafe fn write(&self, range: Range<usize>, spot: Spot, writer: &mut Writer<'_>) {
+        let thread: usize = rayon::current_thread_index().map_or(0, |index| index + 1);
+        let mut own = self.buffers.get(thread).and_then(|buffer| buffer.0.try_lock().ok());
+        let mut spare: Vec<T> = Vec::new();
+        let buffer: &mut Vec<T> = own.as_deref_mut().unwrap_or(&mut spare);
+
+        let mut row: usize = self.bounds.row_holding(self.rows.clone(), range.start);
+        let mut next: usize = range.start;
+        while next < range.end {
+            let start: usize = self.bounds.row(row).start;
+            let filled: &[T] = if self.is_long(row) {
+                row += 1;
+                self.long_row(row - 1)
+            } else {
+                buffer.clear();
+                while start + buffer.len() < range.end && !self.is_long(row) {
+                    self.append(row, buffer);
+                    row += 1;
+                }
+                buffer
+            };
+            let piece: &[T] = &filled[next - start..filled.len().min(range.end - start)];
+            // SAFETY: the piece lies within the range, for which the caller gives room.
+            unsafe { writer.elements(piece, spot.after((next - range.start) * T::SHAPE.stride())) };
+            next += piece.len();
+        }
+    }
+}
