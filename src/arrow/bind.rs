@@ -1,0 +1,317 @@
+//! Matches an Arrow array with a type of the schema.
+
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, downcast_run_array};
+use arrow_buffer::NullBuffer;
+use arrow_schema::DataType;
+
+use super::check::{self, Check, Checked};
+use super::group::Group;
+use super::leaves::Bytes;
+use super::lists::{List, Strings, keyed};
+use super::parts::{Key, Optional, Repeated};
+use super::{Settings, numbers};
+use crate::columns::tree::{AnyPart, Bounds, Column, Content, Rows};
+use crate::error::{Error, Result};
+use crate::schema::{Field, Form, Kind, Scalar, Schema, Type, TypeIndex};
+
+/// A recursive type could otherwise be unwrapped for ever.
+const MAX_LEVELS: usize = 128;
+
+/// An array, and what errors call it.
+#[derive(Clone)]
+pub(super) struct Named<'v> {
+    pub name: String,
+    pub array: &'v dyn Array,
+}
+
+impl<'v> Named<'v> {
+    pub const WHOLE: &'static str = "(root)";
+
+    pub fn whole(array: &'v dyn Array) -> Self {
+        Self { name: Self::WHOLE.to_owned(), array }
+    }
+
+    /// An array inside this one that has no name of its own.
+    pub fn holding(&self, array: &'v dyn Array) -> Self {
+        Self { name: self.name.clone(), array }
+    }
+
+    /// Those of a dictionary's values count too.
+    pub fn nulls(&self) -> Option<NullBuffer> {
+        self.array.logical_nulls().filter(|nulls| nulls.null_count() > 0)
+    }
+
+    pub fn error(&self, reason: String) -> Error {
+        Error::Column { column: self.name.clone(), row: None, reason }
+    }
+}
+
+/// A place that takes a column.
+#[derive(Clone, Copy)]
+pub(super) struct Slot {
+    pub ty: TypeIndex,
+    /// The first pool that descriptors here lead to.
+    pub site: usize,
+}
+
+impl Slot {
+    pub fn at(self, field: &Field) -> Self {
+        Self { ty: field.ty, site: self.site + field.place.site }
+    }
+}
+
+pub(super) struct Binder<'v> {
+    pub schema: &'static Schema,
+    pub settings: &'v Settings,
+    guard_bytes: usize,
+    /// The names in Rust of the fields that lead to the present slot.
+    pub trail: Vec<&'static str>,
+    levels: usize,
+}
+
+impl<'v> Binder<'v> {
+    pub fn new(schema: &'static Schema, settings: &'v Settings, guard_bytes: usize) -> Self {
+        Self { schema, settings, guard_bytes, trail: Vec::new(), levels: 0 }
+    }
+
+    pub fn ty(&self, slot: Slot) -> &'static Type {
+        &self.schema.types[slot.ty]
+    }
+
+    pub fn kind(&self, slot: Slot) -> &'static Kind {
+        &self.ty(slot).kind
+    }
+
+    pub fn element_of(&self, pool: usize) -> Slot {
+        let pool = &self.schema.pools[pool];
+        Slot { ty: pool.element.unwrap_or(self.schema.root), site: pool.first_site }
+    }
+
+    /// Runs `bind` one level further in.
+    pub fn nested<R>(
+        &mut self,
+        column: &str,
+        bind: impl FnOnce(&mut Self) -> Result<R>,
+    ) -> Result<R> {
+        if self.levels == MAX_LEVELS {
+            return Err(Error::TooDeep { path: column.to_owned(), limit: MAX_LEVELS });
+        }
+        self.levels += 1;
+        let schema: &Schema = self.schema;
+        let bound: Result<R> = schema.descend(|| bind(self));
+        self.levels -= 1;
+        bound
+    }
+
+    /// `column`, which may have nulls, as the type at `slot`.
+    pub fn bind(&mut self, column: &Named<'v>, slot: Slot) -> Result<Checked<'v>> {
+        self.nested(&column.name, |binder| match binder.kind(slot) {
+            Kind::Enum { optional: true, .. } if column.array.data_type().is_null() => {
+                Ok(binder.join([]))
+            }
+            Kind::Enum { optional: true, variants, .. } => {
+                let value: &Field = &variants[1].fields[0];
+                Ok(optional(column.nulls(), value, binder.valid(column, slot.at(value))?))
+            }
+            _ if binder.wraps_option(slot) && column.array.as_struct_opt().is_none() => {
+                binder.wrapper(column, slot, Self::bind)
+            }
+            _ => Ok(binder.valid(column, slot)?.after(binder.no_nulls(column, slot))),
+        })
+    }
+
+    pub fn no_nulls(&self, column: &Named<'v>, slot: Slot) -> Check<'v> {
+        let nulls: NullBuffer = column.nulls()?;
+        let reason: String =
+            format!("a null does not fit `{}`; use an `Option`", self.ty(slot).name);
+        check::no_nulls(&column.name, Some(nulls), reason)
+    }
+
+    /// The entries of `column` that are not null.
+    fn valid(&mut self, column: &Named<'v>, slot: Slot) -> Result<Checked<'v>> {
+        if column.array.data_type().is_null() || self.ty(slot).shape.size == 0 {
+            return Ok(self.join([]));
+        }
+        self.nested(&column.name, |binder| {
+            if let Some((key, values)) = encoding(column.array) {
+                return Ok(keyed(key, binder.valid(&column.holding(values), slot)?));
+            }
+            match binder.direct(column, slot)? {
+                Some(checked) => Ok(checked),
+                None => binder.wrapper(column, slot, Self::valid),
+            }
+        })
+    }
+
+    /// `None` if the types do not match.
+    fn direct(&mut self, column: &Named<'v>, slot: Slot) -> Result<Option<Checked<'v>>> {
+        let (array, ty): (&'v dyn Array, &'static Type) = (column.array, self.ty(slot));
+        Ok(match (&ty.kind, array.as_struct_opt()) {
+            (Kind::Enum { optional: true, .. }, _) => Some(self.bind(column, slot)?),
+            (Kind::Row { form: Form::Boxed, .. }, _) => None,
+            (Kind::Record { .. } | Kind::Row { text: false, .. }, Some(fields)) => {
+                Some(self.group(&Group::of_struct(column, fields), slot)?)
+            }
+            (&Kind::Scalar(scalar), _) => numbers::exact(array, scalar)
+                .or_else(|| numbers::cast(column, scalar).filter(|_| self.settings.cast_numbers)),
+            (Kind::Enum { tag, variants, .. }, _) => {
+                numbers::tags(column, (&ty.name, *tag, variants))
+            }
+            (&Kind::Row { text, .. }, _) => match List::of(column).filter(|_| !text) {
+                Some(list) => {
+                    let elements = self.bind(&list.values, self.element_of(slot.site))?;
+                    Some(self.rows(&column.name, slot, list.bounds, elements))
+                }
+                None => self.strings(column, slot, text),
+            },
+            (Kind::Array { .. } | Kind::Record { .. } | Kind::Opaque, _) => {
+                self.fixed(column, slot)?
+            }
+            (Kind::Unit, _) => None,
+        })
+    }
+
+    /// Rows of `elements`, for the descriptor at `slot`.
+    pub fn rows(
+        &self,
+        column: &str,
+        slot: Slot,
+        bounds: Bounds<'v>,
+        elements: Checked<'v>,
+    ) -> Checked<'v> {
+        let Kind::Row { form, .. } = *self.kind(slot) else { unreachable!("the slot is a row's") };
+        let (limit, lengths): (usize, Bounds<'v>) = (form.max_len(), bounds.clone());
+        let fits: Check<'v> = check::searching(column, move |rows| {
+            let row: usize = lengths.first_longer(rows, limit)?;
+            let len: usize = lengths.row(row).len();
+            Some((row, format!("a row has length {len}, but its descriptor holds at most {limit}")))
+        });
+        let check: Check<'v> = check::in_rows(bounds.clone(), elements.check);
+        let values = Column::new(self.schema, slot.site, Content::Part(elements.part));
+        let part: AnyPart<'v> = Rows::part((self.schema, self.guard_bytes), form, bounds, values);
+        Checked { part, check }.after(fits.filter(|_| limit < usize::MAX))
+    }
+
+    fn strings(&self, column: &Named<'v>, slot: Slot, text: bool) -> Option<Checked<'v>> {
+        let Strings { bounds, bytes, at, is_text } =
+            Strings::of(column.array).filter(|_| self.is_byte(self.element_of(slot.site).ty))?;
+        let is_utf8: Check<'v> = check::each(&column.name, move |row| {
+            str::from_utf8(at(row)).is_err().then(|| "these bytes are not UTF-8".to_owned())
+        });
+        Some(
+            self.rows(&column.name, slot, bounds, bytes)
+                .after(is_utf8.filter(|_| text && !is_text)),
+        )
+    }
+
+    /// A fixed-size list or binary as an array, or as something laid out like one.
+    fn fixed(&mut self, column: &Named<'v>, slot: Slot) -> Result<Option<Checked<'v>>> {
+        let (ty, items): (&Type, Option<(TypeIndex, usize)>) = (self.ty(slot), self.items_of(slot));
+        if let Some(binary) = column.array.as_fixed_size_binary_opt() {
+            let (bytes, width): (&'v [u8], usize) = (binary.value_data(), binary.value_size());
+            let fits: bool = match items {
+                Some((item, len)) => self.is_byte(item) && len == width,
+                None => matches!(ty.kind, Kind::Opaque) && ty.shape.size == width,
+            };
+            return Ok(fits.then(|| Checked::new(Bytes { bytes, width }, None)));
+        }
+        let (Some(list), Some((item, len))) = (column.array.as_fixed_size_list_opt(), items) else {
+            return Ok(None);
+        };
+        if list.value_length() as usize != len {
+            return Ok(None);
+        }
+        let item = Slot { ty: item, ..slot };
+        let Checked { part, check } = self.bind(&column.holding(&**list.values()), item)?;
+        let part: Repeated<'v> = Repeated::new(len, self.ty(item).shape.size, part);
+        Ok(Some(Checked::new(part, check::in_rows(Bounds::fixed(len), check))))
+    }
+
+    /// The type and number of an array's items, or of a struct's fields if they are like numbers.
+    fn items_of(&self, slot: Slot) -> Option<(TypeIndex, usize)> {
+        match self.kind(slot) {
+            Kind::Array { element, len } => Some((*element, *len)),
+            Kind::Record { fields, .. } => {
+                let ty: TypeIndex = fields.first()?.ty;
+                let are_alike: bool = matches!(self.schema.types[ty].kind, Kind::Scalar(_))
+                    && fields.iter().all(|field| field.ty == ty);
+                are_alike.then_some((ty, fields.len()))
+            }
+            _ => None,
+        }
+    }
+
+    fn is_byte(&self, ty: TypeIndex) -> bool {
+        matches!(self.schema.types[ty].kind, Kind::Scalar(Scalar::U8))
+    }
+
+    /// The fields of the struct at `slot` that need a column.
+    pub fn fields_of(&self, slot: Slot) -> Vec<&'static Field> {
+        let Kind::Record { fields, .. } = self.kind(slot) else { return Vec::new() };
+        let needs_column = |field: &&Field| -> bool {
+            !field.host_name.is_empty() && self.schema.types[field.ty].shape.size > 0
+        };
+        fields.iter().filter(needs_column).collect()
+    }
+
+    /// Whether `slot` is a struct whose one field is an `Option`, or another such struct.
+    fn wraps_option(&self, slot: Slot) -> bool {
+        let [field] = self.fields_of(slot)[..] else { return false };
+        matches!(self.kind(slot.at(field)), Kind::Enum { optional: true, .. })
+            || self.wraps_option(slot.at(field))
+    }
+
+    /// `column` as the content of a `Box`, or as a struct's only field. Nothing else is left to try.
+    fn wrapper(
+        &mut self,
+        column: &Named<'v>,
+        slot: Slot,
+        bind: fn(&mut Self, &Named<'v>, Slot) -> Result<Checked<'v>>,
+    ) -> Result<Checked<'v>> {
+        match (self.kind(slot), &self.fields_of(slot)[..]) {
+            (Kind::Row { form: Form::Boxed, .. }, _) => {
+                let content: Checked<'v> = bind(self, column, self.element_of(slot.site))?;
+                Ok(self.rows(&column.name, slot, Bounds::fixed(1), content))
+            }
+            (_, &[field]) => {
+                let only = self.in_field(field, |binder| bind(binder, column, slot.at(field)))?;
+                Ok(self.join([(field, only)]))
+            }
+            _ => Err(self.mismatch(column, slot)),
+        }
+    }
+
+    pub fn mismatch(&self, column: &Named<'v>, slot: Slot) -> Error {
+        let (found, ty): (&DataType, &Type) = (column.array.data_type(), self.ty(slot));
+        let hint: &str = match ty.kind {
+            Kind::Scalar(scalar) if numbers::cast(column, scalar).is_some() => {
+                "; `cast_numbers` would convert it"
+            }
+            _ => "",
+        };
+        column.error(format!("its type is {found}, which does not fit `{}`{hint}", ty.name))
+    }
+}
+
+pub(super) fn optional<'v>(
+    nulls: Option<NullBuffer>,
+    field: &Field,
+    value: Checked<'v>,
+) -> Checked<'v> {
+    let check: Check<'v> = check::where_valid(nulls.clone(), value.check);
+    Checked::new(Optional { nulls, offset: field.place.offset, value: value.part }, check)
+}
+
+/// The keys and values of a dictionary, or of a run-end encoded array.
+fn encoding(array: &dyn Array) -> Option<(Key<'_>, &dyn Array)> {
+    if let Some(dictionary) = array.as_any_dictionary_opt() {
+        return Some((Key::Each(numbers::indices(dictionary.keys())?), &**dictionary.values()));
+    }
+    downcast_run_array!(
+        array => Some((Key::Each(Arc::new(|row| array.get_physical_index(row))), &**array.values())),
+        _ => None
+    )
+}

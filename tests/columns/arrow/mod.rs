@@ -1,0 +1,8 @@
+//! Arenas built from Arrow.
+
+mod errors;
+mod files;
+mod make;
+mod names;
+mod nesting;
+mod types;

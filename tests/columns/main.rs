@@ -1,0 +1,10 @@
+//! Arenas built from flat data, on the host.
+
+#[cfg(feature = "arrow")]
+mod arrow;
+mod closures;
+mod csr;
+mod errors;
+mod heap;
+mod lengths;
+mod same;
