@@ -3,6 +3,10 @@
 #[macro_use]
 mod rig;
 
+#[path = "../model/mod.rs"]
+mod model;
+
+mod bytes;
 mod calls;
 mod capacity;
 mod costs;

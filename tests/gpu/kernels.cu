@@ -75,6 +75,11 @@ __global__ void count_aligned(const Slice<Paged> rows, long long* total) {
   FOR_EACH(i, rows.size()) add_to(total, (size_t)rows[i].bytes.data() % 4096 == 0);
 }
 
+__global__ void copy_bytes(const unsigned char* root, size_t len, unsigned char* to, long long* base) {
+  FOR_EACH(i, len) to[i] = root[i];
+  FOR_EACH(i, 1) *base = (long long)root;
+}
+
 __global__ void row_lengths(const Rows rows, int* lengths) {
   FOR_EACH(i, rows.size()) lengths[i] = rows[i].size();
 }

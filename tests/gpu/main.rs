@@ -3,6 +3,9 @@
 #[macro_use]
 mod rig;
 
+#[path = "../model/mod.rs"]
+mod model;
+
 mod graphs;
 mod heavy;
 mod ordering;

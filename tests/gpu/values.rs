@@ -2,11 +2,13 @@
 
 use cunest::{Arena, Columns, Error, Fill, GpuMemory, Host, Options, path};
 
-use crate::rig::{Rig, Total, filled};
+use crate::model::{Model, large_worlds};
+use crate::rig::{Rig, Total, fetch, filled};
 use crate::types::{A, B, Inner, Nothing, Outer, Paged, Rows};
 
 on_each_kind!(
     a_kernel_changes_every_row,
+    every_byte_is_the_models,
     no_address_is_the_host_values,
     changes_come_back_and_a_clone_stands_alone,
     lengths_alone_give_rows_to_write,
@@ -24,6 +26,22 @@ fn a_kernel_changes_every_row<M: GpuMemory>(rig: &Rig<M>) {
     let mut arena = Arena::build(rig.memory(), &rows(0)).unwrap();
     launch!(rig, rig.stream, "add_id", &arena.on_mut(&rig.stream).unwrap());
     assert!(arena.to_host().unwrap() == rows(1));
+}
+
+fn every_byte_is_the_models<M: GpuMemory>(rig: &Rig<M>) {
+    let (stream, mut arena) = (&rig.stream, Arena::with_capacity(rig.memory(), 0).unwrap());
+    for world in large_worlds() {
+        arena.rebuild(&world).unwrap();
+        let model = Model::of(&world);
+        for arena in [&arena, &arena.try_clone().unwrap()] {
+            let (root, len) = (arena.ptr_on(stream).unwrap(), arena.size_bytes());
+            let (mut bytes, mut base) = (stream.alloc_zeros(len).unwrap(), Total::new(stream));
+            launch!(rig, stream, "copy_bytes", &root, &len, &mut bytes, &mut base.0);
+            drop(root);
+            model.assert_matches(&fetch(stream, &bytes), base.get() as u64);
+            assert!(arena.to_host().unwrap() == world);
+        }
+    }
 }
 
 fn no_address_is_the_host_values<M: GpuMemory>(rig: &Rig<M>) {
