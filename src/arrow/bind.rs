@@ -9,16 +9,15 @@ use arrow_schema::DataType;
 
 use super::check::{self, Check, Checked};
 use super::group::Group;
-use super::leaves::Bytes;
 use super::lists::{List, Strings, keyed};
-use super::parts::{Key, Optional, Repeated};
+use super::parts::{Key, Optional};
 use super::{Settings, numbers};
 use crate::columns::tree::{AnyPart, Bounds, Column, Content, Rows};
 use crate::error::{Error, Result};
 use crate::schema::{Field, Form, Kind, Scalar, Schema, Type, TypeIndex};
 
 /// A recursive type could otherwise be unwrapped for ever.
-const MAX_LEVELS: usize = 128;
+const MAX_LEVELS: usize = 512;
 
 /// An array, and what errors call it.
 #[derive(Clone)]
@@ -116,9 +115,7 @@ impl<'v> Binder<'v> {
                 let value: &Field = &variants[1].fields[0];
                 Ok(optional(column.nulls(), value, binder.valid(column, slot.at(value))?))
             }
-            _ if binder.wraps_option(slot) && column.array.as_struct_opt().is_none() => {
-                binder.wrapper(column, slot, Self::bind)
-            }
+            _ if binder.hands_on_nulls(column, slot) => binder.wrapper(column, slot, Self::bind),
             _ => Ok(binder.valid(column, slot)?.after(binder.no_nulls(column, slot))),
         })
     }
@@ -207,44 +204,7 @@ impl<'v> Binder<'v> {
         )
     }
 
-    /// A fixed-size list or binary as an array, or as something laid out like one.
-    fn fixed(&mut self, column: &Named<'v>, slot: Slot) -> Result<Option<Checked<'v>>> {
-        let (ty, items): (&Type, Option<(TypeIndex, usize)>) = (self.ty(slot), self.items_of(slot));
-        if let Some(binary) = column.array.as_fixed_size_binary_opt() {
-            let (bytes, width): (&'v [u8], usize) = (binary.value_data(), binary.value_size());
-            let fits: bool = match items {
-                Some((item, len)) => self.is_byte(item) && len == width,
-                None => matches!(ty.kind, Kind::Opaque) && ty.shape.size == width,
-            };
-            return Ok(fits.then(|| Checked::new(Bytes { bytes, width }, None)));
-        }
-        let (Some(list), Some((item, len))) = (column.array.as_fixed_size_list_opt(), items) else {
-            return Ok(None);
-        };
-        if list.value_length() as usize != len {
-            return Ok(None);
-        }
-        let item = Slot { ty: item, ..slot };
-        let Checked { part, check } = self.bind(&column.holding(&**list.values()), item)?;
-        let part: Repeated<'v> = Repeated::new(len, self.ty(item).shape.size, part);
-        Ok(Some(Checked::new(part, check::in_rows(Bounds::fixed(len), check))))
-    }
-
-    /// The type and number of an array's items, or of a struct's fields if they are like numbers.
-    fn items_of(&self, slot: Slot) -> Option<(TypeIndex, usize)> {
-        match self.kind(slot) {
-            Kind::Array { element, len } => Some((*element, *len)),
-            Kind::Record { fields, .. } => {
-                let ty: TypeIndex = fields.first()?.ty;
-                let are_alike: bool = matches!(self.schema.types[ty].kind, Kind::Scalar(_))
-                    && fields.iter().all(|field| field.ty == ty);
-                are_alike.then_some((ty, fields.len()))
-            }
-            _ => None,
-        }
-    }
-
-    fn is_byte(&self, ty: TypeIndex) -> bool {
+    pub fn is_byte(&self, ty: TypeIndex) -> bool {
         matches!(self.schema.types[ty].kind, Kind::Scalar(Scalar::U8))
     }
 
@@ -255,33 +215,6 @@ impl<'v> Binder<'v> {
             !field.host_name.is_empty() && self.schema.types[field.ty].shape.size > 0
         };
         fields.iter().filter(needs_column).collect()
-    }
-
-    /// Whether `slot` is a struct whose one field is an `Option`, or another such struct.
-    fn wraps_option(&self, slot: Slot) -> bool {
-        let [field] = self.fields_of(slot)[..] else { return false };
-        matches!(self.kind(slot.at(field)), Kind::Enum { optional: true, .. })
-            || self.wraps_option(slot.at(field))
-    }
-
-    /// `column` as the content of a `Box`, or as a struct's only field. Nothing else is left to try.
-    fn wrapper(
-        &mut self,
-        column: &Named<'v>,
-        slot: Slot,
-        bind: fn(&mut Self, &Named<'v>, Slot) -> Result<Checked<'v>>,
-    ) -> Result<Checked<'v>> {
-        match (self.kind(slot), &self.fields_of(slot)[..]) {
-            (Kind::Row { form: Form::Boxed, .. }, _) => {
-                let content: Checked<'v> = bind(self, column, self.element_of(slot.site))?;
-                Ok(self.rows(&column.name, slot, Bounds::fixed(1), content))
-            }
-            (_, &[field]) => {
-                let only = self.in_field(field, |binder| bind(binder, column, slot.at(field)))?;
-                Ok(self.join([(field, only)]))
-            }
-            _ => Err(self.mismatch(column, slot)),
-        }
     }
 
     pub fn mismatch(&self, column: &Named<'v>, slot: Slot) -> Error {

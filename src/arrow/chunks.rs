@@ -2,12 +2,14 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
+
 use super::Settings;
 use super::bind::{Binder, Named, Slot};
-use super::check::Checked;
+use super::check::{Checked, Fault};
 use super::group::Group;
 use super::input::Chunk;
-use crate::columns::tree::{Bounds, Column, Content, Rows, find_first};
+use crate::columns::tree::{AnyPart, Bounds, Column, Content, Rows, find_first};
 use crate::error::{Error, Result};
 use crate::layout::pass::{Elements, Measure, Spot, Writer};
 use crate::plan::Blueprint;
@@ -15,6 +17,8 @@ use crate::schema::{Form, Kind, Schema, Step};
 
 /// The pool of a root `Vec`'s elements.
 const ROWS: usize = 1;
+/// Readers make many small batches, and each is matched and checked on its own.
+const CHUNKS_WORTH_SHARING: usize = 8;
 
 pub(super) fn blueprint<'v>(
     schema: &'static Schema,
@@ -23,20 +27,26 @@ pub(super) fn blueprint<'v>(
     guard_bytes: usize,
 ) -> Result<Blueprint<'v>> {
     check_names(schema, settings)?;
-    let mut binder: Binder<'v> = Binder::new(schema, settings, guard_bytes);
+    let bind = |chunk: &Chunk<'v>| -> Result<(AnyPart<'v>, Option<Fault>)> {
+        let Checked { part, check } = Binder::new(schema, settings, guard_bytes).chunk(*chunk)?;
+        Ok((part, check.and_then(|check| find_first(0..chunk.len(), check))))
+    };
+    let bound: Vec<Result<_>> = match chunks.len() {
+        0..=CHUNKS_WORTH_SHARING => chunks.iter().map(bind).collect(),
+        _ => schema.descend_in_parallel(|| chunks.par_iter().map(bind).collect()),
+    };
     let mut chain = Chain { links: Vec::new(), stride: schema.pools[ROWS].stride };
     let mut rows: usize = 0;
-    for chunk in chunks {
-        let Checked { part, check } = binder.chunk(*chunk)?;
-        if let Some(fault) = check.and_then(|check| find_first(0..chunk.len(), check)) {
-            let row: Option<usize> = Some(rows + fault.index);
-            return Err(Error::Column { column: fault.column, row, reason: fault.reason });
-        }
+    for (chunk, bound) in chunks.iter().zip(bound) {
         let end: usize = rows.checked_add(chunk.len()).ok_or_else(|| Error::Overflow {
             path: schema.pools[ROWS].path.clone(),
             count: rows as u128 + chunk.len() as u128,
             item_bytes: chain.stride,
         })?;
+        let (part, fault): (AnyPart<'v>, Option<Fault>) = bound?;
+        if let Some(Fault { index, column, reason }) = fault {
+            return Err(Error::Column { column, row: Some(rows + index), reason });
+        }
         chain.links.push((rows..end, Column::new(schema, ROWS, Content::Part(part)).run(0)));
         rows = end;
     }

@@ -5,12 +5,15 @@
 mod bind;
 mod check;
 mod chunks;
+mod fixed;
 mod group;
 mod input;
 mod leaves;
 mod lists;
 mod numbers;
 mod parts;
+mod records;
+mod wrappers;
 
 use std::fmt;
 use std::marker::PhantomData;

@@ -22,6 +22,10 @@ use data::{Array, Data};
 use fill::{Closure, Filler};
 use offsets::Offsets;
 
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/flat-data.md")]
+struct Manual;
+
 /// A `T` described one field path at a time, with no nested `Vec`s. Build an arena from it.
 ///
 /// What is not given is zero: numbers are 0, options `None` and rows empty. A pool with lengths and

@@ -36,6 +36,9 @@ fn an_inner_null_names_the_first_row_of_the_table_that_has_one() {
     let several = [columns.slice(1, 2), sliced];
     assert_refused(&Table::<Event>::new(&several), &null_message("muons.charge", 4, "i32"));
 
+    let many = [vec![columns.slice(1, 2); 30], vec![columns; 30]].concat();
+    assert_refused(&Table::<Event>::new(&many), &null_message("muons.pt", 60, "i32"));
+
     let pairs = fixed(2, ints([Some(1), Some(1), Some(1), None]), &[]);
     assert_refused(&Table::<[i32; 2]>::new(&pairs), &null_message("(root)", 1, "i32"));
     assert_refused(&Table::<u8>::new(&NullArray::new(1)), &null_message("(root)", 0, "u8"));
@@ -178,6 +181,6 @@ fn a_type_that_wraps_itself_for_ever() {
     struct Endless(Option<Box<Endless>>);
     assert_refused(
         &Table::<Endless>::new(&ints([1])),
-        "`(root)`: nested deeper than the limit of 128 levels",
+        "`(root)`: nested deeper than the limit of 512 levels",
     );
 }

@@ -5,4 +5,5 @@ mod files;
 mod make;
 mod names;
 mod nesting;
+mod random;
 mod types;

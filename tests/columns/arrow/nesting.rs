@@ -109,7 +109,7 @@ fn plain_rows_and_numbers_from_several_batches() {
     let rows = batch([("b", list(&offsets_of::<i32>(&lengths), ints(values.clone()), &[]))]);
     assert_same(&Table::new(&cut_batches(&rows, &[10, 0, 5995, 1])), &cut(&values, &lengths));
     let flat = batch([("x", ints(values.clone()))]);
-    assert_same(&Table::new(&cut_batches(&flat, &[1, 30_000, 0, 5])), &values);
+    assert_same(&Table::new(&cut_batches(&flat, &[1, 30_000, 0, 5].repeat(4))), &values);
 }
 
 #[test]
@@ -176,8 +176,12 @@ fn a_recursive_type_as_deep_as_the_data() {
     };
     let leaves = level([3, 4], [0; 3], of(arrow_array::NullArray::new(0)));
     let node = |data, kids| Node { data: vec![data], kids };
-    let expected = vec![node(1, vec![node(3, vec![])]), node(2, vec![node(4, vec![])])];
-    assert_same(&Table::new(&level([1, 2], [0, 1, 2], leaves)), &expected);
+    let (mut array, mut expected) = (leaves, [node(3, vec![]), node(4, vec![])]);
+    for data in 0..100 {
+        array = level([data, data], [0, 1, 2], array);
+        expected = expected.map(|kid| node(data, vec![kid]));
+    }
+    assert_same(&Table::new(&array), &expected.to_vec());
 }
 
 #[test]
@@ -193,6 +197,12 @@ fn wrappers_take_the_column_of_what_they_hold() {
     let array = ints([Some(1), None]);
     assert_same(&Table::new(&array), &vec![Wrapped(Some(1)), Wrapped(None)]);
     assert_same(&Table::new(&array), &vec![Some(Box::new(Wrapped(1))), None]);
+    // A struct whose fields are all null is not a null struct.
+    let array = record([("a", ints([None, Some(1)])), ("b", ints([None, Some(1)]))], &[1]);
+    assert_same(
+        &Table::new(&array),
+        &vec![Wrapped(Some((None::<i32>, None::<i32>))), Wrapped(None)],
+    );
     let array = record([("other", ints([0])), ("something", ints([5]))], &[]);
     assert_same(&Table::new(&array), &vec![Wrapped(B { something: 5 })]);
     assert_same(&Table::new(&array), &vec![Box::new(B { something: 5 })]);

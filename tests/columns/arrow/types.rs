@@ -10,12 +10,14 @@ use cunest::arrow::Table;
 use super::make::{fixed, ints, list, of};
 use crate::same::{assert_same, built};
 
-/// The whole array, and a slice that starts inside a byte of its bitmaps.
+/// The whole array, and slices that start inside a byte of its bitmaps.
 #[track_caller]
 fn assert_reads<T: DeviceLayout + Clone + PartialEq>(array: impl Array + 'static, expected: &[T]) {
     let array = of(array);
-    assert_same(&Table::new(&array), &expected.to_vec());
-    assert_same(&Table::new(&array.slice(1, array.len() - 1)), &expected[1..].to_vec());
+    for first in [0, 1, array.len() - 1] {
+        let slice = array.slice(first, array.len() - first);
+        assert_same(&Table::new(&slice), &expected[first..].to_vec());
+    }
 }
 
 #[test]
