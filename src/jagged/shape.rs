@@ -133,7 +133,9 @@ fn models(pools: Pools<'_>, pool: usize, copy: &'static Schema) -> Result<Vec<us
     }
     let is_shared: bool = pools.schema().pools[pool].shared;
     let chain: Vec<usize> = if is_shared { vec![pool] } else { pools.chain(pool) };
-    let Some(first) = chain.len().checked_sub(depth - 1) else {
+    // A row for each row is always possible, even around the root's own.
+    let has_levels: bool = is_shared || depth <= chain.len().max(2);
+    let Some(first) = chain.len().checked_sub(depth - 1).filter(|_| has_levels) else {
         return Err(pools.refusal(pool, &format!("`{root}` has more levels of rows than this")));
     };
     for pair in chain[first..].windows(2) {
