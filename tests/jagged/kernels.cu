@@ -4,7 +4,7 @@ using cunest::Position;
 using cunest::Slice;
 using cunest::Traversal;
 using u64 = cunest::size_type;
-using Rows = Slice<Slice<int>>;
+using IntRows = Slice<Slice<int>>;
 
 #define KERNEL extern "C" __global__ void
 
@@ -79,7 +79,7 @@ KERNEL count_odd(Traversal<int> rows, unsigned* row_count, unsigned* counts) {
   rows.reduce_rows(0u, [](int x) { return x & 1u; }, [](unsigned a, unsigned b) { return a + b; }, counts);
 }
 
-KERNEL copy_odd(const Rows* from, Rows* to) {
+KERNEL copy_odd(const IntRows* from, IntRows* to) {
   for (u64 row = thread(); row < to->size(); row += gridDim.x * blockDim.x) {
     u64 kept = 0;
     for (int x : (*from)[row]) {
@@ -89,7 +89,7 @@ KERNEL copy_odd(const Rows* from, Rows* to) {
 }
 
 // Reverses the order of the rows, and cuts every third to half its length.
-KERNEL disorder(Rows rows) {
+KERNEL disorder(IntRows rows) {
   const u64 i = thread(), j = rows.size() - 1 - i;
   if (i >= (rows.size() + 1) / 2) return;
   Slice<int> a = rows[j], b = rows[i];
@@ -99,8 +99,8 @@ KERNEL disorder(Rows rows) {
   rows[j] = b;
 }
 
-KERNEL stretch(Rows rows, u64 row, u64 length) { rows[row].len = length; }
-KERNEL alias(Rows rows) { rows[thread() + 1] = rows[0]; }
+KERNEL stretch(IntRows rows, u64 row, u64 length) { rows[row].len = length; }
+KERNEL alias(IntRows rows) { rows[thread() + 1] = rows[0]; }
 KERNEL close_cycle(Slice<Node> top) { top[0].kids[0].kids = top[0].kids; }
 
 template <class Row> __device__ void make_row(Row& row, Allocator<int> allocator, u64 length) {
@@ -109,7 +109,7 @@ template <class Row> __device__ void make_row(Row& row, Allocator<int> allocator
 }
 
 // Threads with a length that is a multiple of 5 stay out, so warps allocate with gaps.
-KERNEL bump(Rows rows, Allocator<int> allocator, const u64* lengths) {
+KERNEL bump(IntRows rows, Allocator<int> allocator, const u64* lengths) {
   if (thread() < rows.size() && lengths[thread()] % 5) make_row(rows[thread()], allocator, lengths[thread()]);
 }
 

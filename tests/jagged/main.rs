@@ -6,6 +6,7 @@ mod rig;
 mod allocate;
 mod compact;
 mod compile;
+mod example;
 mod graph;
 mod lengths;
 mod nested;
