@@ -69,7 +69,8 @@ impl Graph {
         if let Some(&number) = self.numbers.get(name) {
             return Ok(number);
         }
-        let number: u32 = self.neighbours.len().try_into().map_err(|_| "there are too many nodes")?;
+        let number: u32 =
+            self.neighbours.len().try_into().map_err(|_| "there are too many nodes")?;
         self.numbers.insert(name.to_owned(), number);
         self.neighbours.push(Vec::new());
         Ok(number)
@@ -106,7 +107,8 @@ fn names(line: &str) -> std::result::Result<Vec<String>, &'static str> {
             rest = after;
             continue;
         }
-        let end: Option<usize> = rest.find(|letter: char| is_comma(letter) || letter.is_whitespace());
+        let end: Option<usize> =
+            rest.find(|letter: char| is_comma(letter) || letter.is_whitespace());
         let (word, left): (String, &str) = match letter {
             '"' => unquote(after)?,
             _ => (rest[..end.unwrap_or(rest.len())].to_owned(), &rest[end.unwrap_or(rest.len())..]),
@@ -118,7 +120,11 @@ fn names(line: &str) -> std::result::Result<Vec<String>, &'static str> {
         if word.contains(|letter: char| letter == '\u{fffd}' || letter.is_control()) {
             return Err("this is not UTF-8 text");
         }
-        cells.last_mut().into_iter().filter(|_| !word.is_empty()).for_each(|cell| cell.push(word.clone()));
+        cells
+            .last_mut()
+            .into_iter()
+            .filter(|_| !word.is_empty())
+            .for_each(|cell| cell.push(word.clone()));
         rest = left;
     }
     cells.retain(|words| !words.is_empty());
@@ -135,7 +141,9 @@ fn unquote(mut rest: &str) -> std::result::Result<(String, &str), &'static str> 
     loop {
         let (part, after) = rest.split_once('"').ok_or("a quote is not closed")?;
         name += part;
-        let Some(more) = after.strip_prefix('"') else { return Ok((name.trim().to_owned(), after)) };
+        let Some(more) = after.strip_prefix('"') else {
+            return Ok((name.trim().to_owned(), after));
+        };
         name.push('"');
         rest = more;
     }

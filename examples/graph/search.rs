@@ -20,7 +20,8 @@ pub fn on_gpu(
     neighbours: &[Vec<u32>],
     start: u32,
 ) -> Result<Vec<usize>> {
-    let expand: CudaFunction = cunest::compile::<Vec<Vec<u32>>>(stream, KERNEL)?.kernel("expand")?;
+    let expand: CudaFunction =
+        cunest::compile::<Vec<Vec<u32>>>(stream, KERNEL)?.kernel("expand")?;
     let (graph, nodes) = (Arena::build(memory, neighbours)?, neighbours.len());
     let mut scratch = Scratch::new(Device::new(stream)?);
     let flags: Vec<u32> = (0..nodes as u32).map(|node| u32::from(node == start)).collect();
@@ -57,7 +58,8 @@ pub fn on_host(neighbours: &[Vec<u32>], start: u32) -> Result<Vec<usize>> {
     while !frontier.is_empty() {
         levels.push(frontier.len());
         let edges = frontier.iter().filter_map(|&node| graph.get(node as usize)).flatten();
-        frontier = edges.filter(|&node| !std::mem::replace(&mut seen[node as usize], true)).collect();
+        frontier =
+            edges.filter(|&node| !std::mem::replace(&mut seen[node as usize], true)).collect();
     }
     Ok(levels)
 }

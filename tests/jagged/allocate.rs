@@ -52,7 +52,15 @@ fn compact_and_aligned_rows_come_after_those_of_the_host() {
     let editor = arena.edit(&rig.scratch).unwrap();
     let compact = editor.allocator(path!(Forms.compact)).unwrap();
     let (aligned, root) = (editor.allocator(path!(Forms.aligned)).unwrap(), editor.root().unwrap());
-    launch!(rig, "bump_forms", threads(forms.len()), &root, &compact, &aligned, &rig.upload(&lengths));
+    launch!(
+        rig,
+        "bump_forms",
+        threads(forms.len()),
+        &root,
+        &compact,
+        &aligned,
+        &rig.upload(&lengths)
+    );
     drop((compact, aligned, root));
     drop(editor);
     for (forms, row) in forms.iter_mut().zip(lengths.iter().enumerate().map(made_row)) {
@@ -93,7 +101,8 @@ fn vast_requests_write_nothing() {
 
 macro_rules! push {
     ($rig:expr, $arena:expr, $path:expr, $capacities:expr, $targets:expr) => {{
-        let appender = $arena.edit(&$rig.scratch).unwrap().appender($path, &$rig.upload($capacities));
+        let appender =
+            $arena.edit(&$rig.scratch).unwrap().appender($path, &$rig.upload($capacities));
         let (targets, count) = ($rig.upload::<u32>($targets), $targets.len());
         launch!($rig, "push", threads(count), &appender.unwrap(), &targets, &count);
     }};

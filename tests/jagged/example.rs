@@ -11,7 +11,8 @@ use edges::Graph;
 
 #[test]
 fn edge_lists_as_people_save_them() {
-    let wide: Vec<u8> = "\u{feff}a\tb\r\nb\tc\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let wide: Vec<u8> =
+        "\u{feff}a\tb\r\nb\tc\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
     let forms: [&[u8]; 9] = [
         b"a b\nb c",
         b"# caf\xE9\r\n\r\n  a \t b  # first\r\nb\tc\r\n",

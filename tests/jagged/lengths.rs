@@ -110,7 +110,10 @@ fn two_levels_with_no_capacity_grow_and_keep_the_other_fields() {
     arena.fit_lengths(path!([]), &rig.upload(&[2u32, 0, 3]), scratch).unwrap();
     let live = rig.device.stats().peak_bytes;
     arena.fit_lengths(path!([]), &rig.upload(&[1u32, 4, 0]), scratch).unwrap();
-    assert_eq!((arena.to_host().unwrap(), rig.device.stats().peak_bytes), (zeros(&[1, 4, 0]), live));
+    assert_eq!(
+        (arena.to_host().unwrap(), rig.device.stats().peak_bytes),
+        (zeros(&[1, 4, 0]), live)
+    );
 }
 
 #[test]
@@ -138,7 +141,8 @@ fn growing_one_pool_keeps_the_error_of_another() {
     editor.set_lengths(path!(Forms.name), &rig.upload(&[2u32])).unwrap();
     drop(editor);
     arena.reserve(path!(Forms.name), 2, &rig.scratch).unwrap();
-    let expected = "`Forms.compact`: a row has length 70000, but its descriptor holds at most 65535";
+    let expected =
+        "`Forms.compact`: a row has length 70000, but its descriptor holds at most 65535";
     assert_eq!(message(arena.check_capacity()), expected);
     let refused = arena.fit_lengths(path!(Forms.compact), &rig.upload(&[70_000u32]), &rig.scratch);
     assert_eq!(message(refused), expected);
@@ -160,7 +164,10 @@ fn wrong_lengths_are_errors() {
     let vast = rig.upload(&[u64::MAX, 1, u64::MAX]);
     let overflow = format!("`Vec<i32>[]`: the size overflows with {} items of 4 bytes", u64::MAX);
     assert_eq!(message(arena.fit_lengths(path!([]), &vast, scratch)), overflow);
-    assert_eq!(message(Arena::<Rows, _>::from_lengths(rig.device.clone(), &vast, scratch)), overflow);
+    assert_eq!(
+        message(Arena::<Rows, _>::from_lengths(rig.device.clone(), &vast, scratch)),
+        overflow
+    );
     arena.edit(scratch).unwrap().set_lengths(path!([]), &vast).unwrap();
     assert!(matches!(arena.to_host(), Err(cunest::Error::Capacity { capacity: 9, .. })));
     arena.forget_overflow().unwrap();
@@ -182,7 +189,9 @@ fn rows_that_cannot_be_laid_out_are_refused() {
     let Some(rig) = Rig::new() else { return };
     let (scratch, lengths) = (&rig.scratch, rig.upload(&[1u32]));
     let error = message(rig.arena(&zeros(&[1])).edit(scratch).unwrap().clear(path!([])));
-    assert!(error.starts_with("`Vec<i32>[]`: the arena has no capacity for rows that kernels make"));
+    assert!(
+        error.starts_with("`Vec<i32>[]`: the arena has no capacity for rows that kernels make")
+    );
     let mut forest = rig.arena(&vec![Node { values: vec![], kids: vec![] }]);
     let error = message(forest.fit_lengths(path!(Node.kids), &lengths, scratch));
     assert!(error.starts_with("`Node.kids`: these rows hold rows of their own kind"), "{error}");

@@ -142,7 +142,10 @@ fn the_same_shape_keeps_as_many_levels_as_its_type_has() {
     assert_eq!(rows.to_host().unwrap(), ["\0\0", "", "\0"]);
     assert_eq!(arena.same_shape::<Vec<u64>>(path(), scratch).unwrap().to_host().unwrap(), [0; 3]);
     let error = message(arena.same_shape::<u8>(path(), scratch));
-    assert_eq!(error, "`Vec<Vec<i32>>[][]`: `u8` cannot take its shape: it is not rows within rows");
+    assert_eq!(
+        error,
+        "`Vec<Vec<i32>>[][]`: `u8` cannot take its shape: it is not rows within rows"
+    );
     let error = message(arena.same_shape::<Vec<Vec<Vec<Vec<Vec<u8>>>>>>(path(), scratch));
     assert!(error.ends_with("`Vec<Vec<Vec<Vec<Vec<u8>>>>>` has more levels of rows than this"));
     let error = message(arena.same_shape::<Vec<Vec<Vec<Vec<u8>>>>>(path(), scratch));

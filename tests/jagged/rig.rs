@@ -115,7 +115,8 @@ impl Rig {
     }
 
     pub fn read<T: Pod>(&self, buffer: &Buffer<'_, u8, Device>) -> Vec<T> {
-        let bytes = if buffer.is_empty() { vec![] } else { self.stream.clone_dtoh(buffer).unwrap() };
+        let bytes =
+            if buffer.is_empty() { vec![] } else { self.stream.clone_dtoh(buffer).unwrap() };
         self.stream.synchronize().unwrap();
         bytes.chunks(size_of::<T>()).map(bytemuck::pod_read_unaligned).collect()
     }
@@ -135,8 +136,10 @@ impl Rig {
         assert!(self.visits(traversal, visits.len()) == visits, "for_each");
         assert!(self.sums(traversal, rows.len()) == sums(rows), "reduce_rows");
 
-        let starts: Vec<usize> =
-            rows.iter().scan(0, |next, row| Some(std::mem::replace(next, *next + row.len()))).collect();
+        let starts: Vec<usize> = rows
+            .iter()
+            .scan(0, |next, row| Some(std::mem::replace(next, *next + row.len())))
+            .collect();
         let mut best = self.filled::<[i32; 2]>(rows.len(), 0x55);
         let mut indices = self.filled::<usize>(rows.len(), 0xFF);
         launch!(self, "best_and_indices", traversal.config(), traversal, &mut best, &mut indices);
@@ -144,8 +147,12 @@ impl Rig {
             let found = row.iter().zip(0..row.len() as i32).rev().max_by_key(|(x, _)| **x);
             found.map_or([i32::MIN, -1], |(&x, place)| [x, place])
         };
-        assert!(self.read::<[i32; 2]>(&best).into_iter().eq(rows.iter().map(first_greatest)), "best");
-        let index_sums = rows.iter().zip(&starts).map(|(row, &at)| (at..at + row.len()).sum::<usize>());
+        assert!(
+            self.read::<[i32; 2]>(&best).into_iter().eq(rows.iter().map(first_greatest)),
+            "best"
+        );
+        let index_sums =
+            rows.iter().zip(&starts).map(|(row, &at)| (at..at + row.len()).sum::<usize>());
         assert!(self.read::<usize>(&indices).into_iter().eq(index_sums), "indices");
 
         let by_team: Vec<[i64; 2]> =
@@ -221,7 +228,10 @@ pub fn seeded_forms(seed: u64) -> Vec<Forms> {
 pub fn seeded_forest(rng: &mut Rng, depth: usize) -> Vec<Node> {
     let node = |_| {
         let len = rng.usize(0..6);
-        Node { values: row(rng, len), kids: if depth == 0 { vec![] } else { seeded_forest(rng, depth - 1) } }
+        Node {
+            values: row(rng, len),
+            kids: if depth == 0 { vec![] } else { seeded_forest(rng, depth - 1) },
+        }
     };
     (0..1 + depth % 3 + depth % 2).map(node).collect()
 }

@@ -20,7 +20,8 @@ fn seeded_shapes() {
 #[test]
 fn empty_first_and_last_rows() {
     let Some(mut rig) = Rig::new() else { return };
-    let (last, between) = (vec![vec![1, 2], vec![]], [0, 1, 0, 0, 2, 0].map(|x| vec![x; x.min(1) as usize]));
+    let (last, between) =
+        (vec![vec![1, 2], vec![]], [0, 1, 0, 0, 2, 0].map(|x| vec![x; x.min(1) as usize]));
     let arena = rig.arena(&last);
     assert_eq!(rig.sums(&arena.traverse(path!([]), &rig.scratch).unwrap(), 2), [3, 0]);
     let arena = rig.arena(&between.to_vec());
@@ -47,7 +48,8 @@ fn nothing_at_all() {
     assert!(made.unwrap().to_host().unwrap().is_empty());
 
     assert_eq!(rig.arena(&Unit).compacted(&rig.scratch).unwrap().to_host().unwrap(), Unit);
-    let (units, mut count) = (rig.arena(&vec![vec![(); 3], vec![(); 400]]), rig.filled::<u64>(1, 0));
+    let (units, mut count) =
+        (rig.arena(&vec![vec![(); 3], vec![(); 400]]), rig.filled::<u64>(1, 0));
     let traversal = units.traverse(path!([]), &rig.scratch).unwrap();
     launch!(rig, "count_units", traversal.config(), &traversal, &mut count);
     assert_eq!(rig.read::<u64>(&count), [403]);
@@ -137,7 +139,8 @@ fn picked_rows_may_repeat_or_be_none() {
     let Some(rig) = Rig::new() else { return };
     let (rows, rng) = (seeded_rows(11), &mut Rng::with_seed(5));
     let arena = rig.arena(&rows);
-    let picks: Vec<u32> = (0..rows.len() * 3).map(|_| rng.u32(..rows.len() as u32 / 2 + 1)).collect();
+    let picks: Vec<u32> =
+        (0..rows.len() * 3).map(|_| rng.u32(..rows.len() as u32 / 2 + 1)).collect();
     let (on_gpu, none) = (rig.upload(&picks), rig.scratch.buffer::<u32>(0).unwrap());
     let traversal = arena.traverse_rows(path!([]), &on_gpu, &rig.scratch).unwrap();
     let expected = visits(picks.iter().map(|&pick| (pick as usize, &rows[pick as usize])));

@@ -19,7 +19,8 @@ pub struct Cub(&'static Library);
 impl Cub {
     /// Compiles with `$NVCC` or `nvcc`. If that does not run, it says so and gives `None`.
     pub fn build(gpu: &Gpu) -> Result<Option<Self>> {
-        let (folder, (major, minor)) = (tempfile::tempdir()?, gpu.stream.context().compute_capability()?);
+        let (folder, (major, minor)) =
+            (tempfile::tempdir()?, gpu.stream.context().compute_capability()?);
         std::fs::write(folder.path().join("cub.cu"), include_str!("cub.cu"))?;
         let nvcc: OsString = std::env::var_os("NVCC").unwrap_or_else(|| "nvcc".into());
         let mut command = Command::new(&nvcc);
@@ -52,7 +53,9 @@ impl Cub {
         let call = |temporary: u64, bytes: &mut usize| -> Result<()> {
             let count: i32 = rows.len() as i32;
             // SAFETY: the buffers are the rows', and `temporary` is null or has `bytes`.
-            match unsafe { sum_rows(temporary, bytes, values, sums, count, offsets, stream.cu_stream()) } {
+            match unsafe {
+                sum_rows(temporary, bytes, values, sums, count, offsets, stream.cu_stream())
+            } {
                 0 => Ok(()),
                 code => Err(format!("CUB failed with CUDA error {code}").into()),
             }

@@ -33,7 +33,10 @@ impl<'g> Bench<'g> {
         Ok(Self { gpu, arena, scratch, lengths: gpu.stream.clone_htod(lengths)? })
     }
 
-    fn edit(&mut self, work: &impl Fn(&Editor<'_, Rows>, &CudaSlice<u32>) -> Result<()>) -> Result<()> {
+    fn edit(
+        &mut self,
+        work: &impl Fn(&Editor<'_, Rows>, &CudaSlice<u32>) -> Result<()>,
+    ) -> Result<()> {
         self.scratch.reset()?;
         work(&self.arena.edit(&self.scratch)?, &self.lengths)
     }
@@ -80,7 +83,8 @@ impl<'g> Bench<'g> {
             let is_right = |(index, (row, &len)): (usize, (&Vec<i32>, &u32))| {
                 row.len() == len as usize && row.iter().all(|&value| value == value_of_row(index))
             };
-            let right: usize = rows.iter().zip(lengths).enumerate().filter(|&row| is_right(row)).count();
+            let right: usize =
+                rows.iter().zip(lengths).enumerate().filter(|&row| is_right(row)).count();
             expect_equal(contender, workload, right, lengths.len())?;
             Ok(report.record(TABLE, contender, workload, ms))
         };
@@ -94,9 +98,12 @@ impl<'g> Bench<'g> {
 pub fn descriptors(report: &mut Report, rows: &Rows, gpu: &Gpu) -> Result<()> {
     const WORKLOAD: &str = "4,000,000 descriptors";
     let lengths: Vec<u32> = rows.iter().map(|row| row.len() as u32).collect();
-    let ms: f64 = Bench::compare((report, gpu, WORKLOAD), &lengths, |_| 0, |editor, lengths, _| {
-        Ok(editor.set_lengths(path!([]), lengths)?)
-    })?;
+    let ms: f64 = Bench::compare(
+        (report, gpu, WORKLOAD),
+        &lengths,
+        |_| 0,
+        |editor, lengths, _| Ok(editor.set_lengths(path!([]), lengths)?),
+    )?;
     report.target("Made on the GPU, ms", WORKLOAD, ms, Limit::AtMost(0.1));
     Ok(())
 }
@@ -114,7 +121,9 @@ pub fn bump(report: &mut Report, gpu: &Gpu, module: &Module) -> Result<()> {
         }
         let (root, pool) = (editor.root()?, editor.allocator(path!([]))?);
         // SAFETY: these are the kernel's parameters, and there is a length for each row.
-        unsafe { gpu.stream.launch_builder(&kernel).arg(&root).arg(&pool).arg(lengths).launch(config) }?;
+        unsafe {
+            gpu.stream.launch_builder(&kernel).arg(&root).arg(&pool).arg(lengths).launch(config)
+        }?;
         Ok(())
     };
     let ms: f64 = Bench::compare((report, gpu, WORKLOAD), &lengths, |row| row as i32, work)?;

@@ -17,7 +17,9 @@ pub fn run(report: &mut Report, workloads: &Workloads, gpu: &Gpu, module: &Modul
     let (kernel, mut scratch) = (module.kernel("sum_rows")?, Scratch::new(device.clone()));
     let sum = |traversal: &Traversal<'_>, sums: &mut CudaSlice<i32>| -> Result<()> {
         // SAFETY: these are the kernel's parameters, and there is a sum for each row.
-        unsafe { stream.launch_builder(&kernel).arg(traversal).arg(sums).launch(traversal.config()) }?;
+        unsafe {
+            stream.launch_builder(&kernel).arg(traversal).arg(sums).launch(traversal.config())
+        }?;
         Ok(())
     };
     for (workload, rows) in workloads.large_rows() {
