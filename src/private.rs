@@ -3,31 +3,13 @@
 pub use bytemuck::TransparentWrapper;
 
 pub use crate::__items_after_an_error as items_after_an_error;
-pub use crate::layout::Composite;
 pub use crate::layout::pass::{At, Fallible, Measure, Reach, Spot, Writer};
 pub use crate::layout::types::adapter::With;
 pub use crate::layout::types::leaf::{Opaque, PodField};
 pub use crate::layout::types::sequence::{Bare, Compact, Counted, Styled, Wide};
 pub use crate::layout::view::EnumViewMut;
+pub use crate::layout::{Composite, gate};
 pub use crate::schema::{Composition, Field, Kind, Name, Registry, Scalar, Shape, TypeIndex};
-
-/// What `#[layout(skip)]` needs of a field.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot be skipped",
-    label = "a skipped field must be `Default + Send + Sync`",
-    note = "it is made by `Default` on the way back, and values are packed on several threads; \
-            `Option<_>` gives a type a default"
-)]
-pub trait SkippedField: Sized + Send + Sync + 'static {
-    fn on_the_way_back() -> Self;
-}
-
-#[diagnostic::do_not_recommend]
-impl<T: Default + Send + Sync + 'static> SkippedField for T {
-    fn on_the_way_back() -> Self {
-        Self::default()
-    }
-}
 
 pub fn list<T, const N: usize>(items: [T; N]) -> Vec<T> {
     items.into()

@@ -143,7 +143,7 @@ impl Attributes {
                 self.align = Some(alignment(&value(input).ok_or_else(|| usage("align = 128"))?)?)
             }
             "len" => self.len = Some(length(input, &key)?),
-            _ if at_end_of_key(input) => {}
+            _ if at_end_of_key(input) || input.peek(Ident::peek_any) => {}
             _ => {
                 return Err(Error::new(
                     key.span(),

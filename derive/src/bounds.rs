@@ -39,7 +39,8 @@ impl Bounds {
                 let generic = |ty: &Type| mentions(ty, &parameters);
                 if field.has("skip") {
                     predicates.extend(
-                        generic(ty).then(|| parse_quote!(#ty: #krate::__private::SkippedField)),
+                        generic(ty)
+                            .then(|| parse_quote!(#ty: #krate::__private::gate::SkippedField)),
                     );
                 } else if field.has("pod") {
                     predicates.extend(
@@ -61,10 +62,39 @@ impl Bounds {
         Self { generics, laid_out }
     }
 
+    /// Whether the library's stand-in for a type parameter surely meets every bound.
+    pub fn admit_stand_ins(&self) -> bool {
+        let is_parameter = |ty: &Type| {
+            (self.generics.type_params())
+                .any(|parameter| matches!(ty, Type::Path(ty) if ty.path.is_ident(&parameter.ident)))
+        };
+        let mut predicates =
+            self.generics.where_clause.iter().flat_map(|clause| &clause.predicates);
+        self.generics.type_params().flat_map(|parameter| &parameter.bounds).all(is_common)
+            && predicates.all(|predicate| match predicate {
+                WherePredicate::Type(predicate) => {
+                    is_parameter(&predicate.bounded_ty) && predicate.bounds.iter().all(is_common)
+                }
+                _ => false,
+            })
+    }
+
     /// The types among `laid_out` that come from `parameter`.
     pub fn laid_out_from<'b>(&'b self, parameter: &'b Ident) -> impl Iterator<Item = &'b Type> {
         self.laid_out.iter().filter(move |ty| mentions(ty, &[parameter]))
     }
+}
+
+/// Whether `bound` is the library's own, or one of the standard library's that can be derived.
+fn is_common(bound: &TypeParamBound) -> bool {
+    const COMMON: &str = "Clone Copy Debug Default DeviceLayout Eq Hash Ord PartialEq PartialOrd \
+        Send Sized SkippedField Sync";
+    let TypeParamBound::Trait(bound) = bound else {
+        return matches!(bound, TypeParamBound::Lifetime(_));
+    };
+    bound.path.segments.last().is_some_and(|last| {
+        last.arguments.is_none() && COMMON.split(' ').any(|name| last.ident == name)
+    })
 }
 
 fn bounded_by_layout(predicate: &WherePredicate) -> Option<Type> {

@@ -152,7 +152,7 @@ fn marker_text(spelling: &Spelling<'_>) -> String {
     let guard: String = marker.to_uppercase();
     format!(
         "\n// A root is {root}.\n#if defined(__CUDACC__) && !defined({guard})\n#define {guard}\n\
-         inline __device__ CUNEST_KEEP unsigned char {marker} = 1;\n#endif\n"
+         static __device__ CUNEST_KEEP unsigned char {marker} = 1;\n#endif\n"
     )
 }
 

@@ -121,3 +121,33 @@ impl Scope {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    /// Every word in the headers that nvcc includes unasked must do as a type's and a field's name.
+    #[test]
+    fn no_name_that_nvcc_knows_breaks_a_definition() {
+        let folder = tempfile::tempdir().unwrap();
+        let nvcc = |source: &str, flags: &str| {
+            std::fs::write(folder.path().join("names.cu"), source).unwrap();
+            let mut nvcc = cunest_test_support::nvcc()?;
+            let output = nvcc.current_dir(&folder).args(flags.split(' ')).output().unwrap();
+            assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+            String::from_utf8(output.stdout).ok()
+        };
+        let includes = "#include <stdio.h>\n";
+        let Some(known) = nvcc(includes, "-E -Xcompiler -dD names.cu") else { return };
+        let words: BTreeSet<&str> = (known.split(|c: char| !c.is_ascii_alphanumeric() && c != '_'))
+            .filter(|word| word.starts_with(|first: char| first.is_ascii_alphabetic()))
+            .collect();
+        assert!(words.contains("cudaStream_t") && words.contains("INT_MAX"));
+        let types: BTreeSet<String> = words.iter().map(|word| super::global(word)).collect();
+        let fields: BTreeSet<String> = words.iter().map(|word| super::member(word)).collect();
+        let types: String = types.iter().map(|name| format!("struct {name} {{}};\n")).collect();
+        let fields: String = fields.iter().map(|name| format!("char {name};\n")).collect();
+        let source = format!("{includes}{types}struct Every_field {{\n{fields}}};");
+        nvcc(&source, "--ptx -Xcudafe --error_limit=1000 names.cu");
+    }
+}

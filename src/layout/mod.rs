@@ -1,5 +1,7 @@
 //! The [`DeviceLayout`] trait, what its passes work with, and its impls for types we do not derive.
 
+#[allow(missing_docs, reason = "only derived code sees it")]
+pub mod gate;
 pub(crate) mod pass;
 pub(crate) mod path;
 pub(crate) mod types;

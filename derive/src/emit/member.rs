@@ -1,9 +1,10 @@
 //! The fragments that each variant and field contribute to every function.
 
 use proc_macro2::{Ident, TokenStream};
-use quote::{format_ident, quote, quote_spanned};
-use syn::spanned::Spanned;
+use quote::{format_ident, quote};
 
+use super::gates::Gates;
+use crate::bounds::Bounds;
 use crate::model::{Field, Model, Slot, Variant};
 
 /// A variant, or a whole struct.
@@ -20,6 +21,7 @@ pub struct Arm<'m> {
 pub struct Member<'m> {
     pub field: &'m Field,
     pub binding: Ident,
+    pub gates: Gates,
     /// `None` for a field that stays on the host.
     pub layout: Option<Layout>,
 }
@@ -44,11 +46,18 @@ impl Layout {
 }
 
 impl<'m> Arm<'m> {
-    pub fn new(model: &'m Model, index: usize, private: &TokenStream, this: &TokenStream) -> Self {
+    pub fn new(
+        model: &'m Model,
+        bounds: &Bounds,
+        index: usize,
+        private: &TokenStream,
+        this: &TokenStream,
+    ) -> Self {
         let (variant, krate) = (&model.variants[index], &model.krate);
         let slots: Vec<Slot> = variant.slots();
         let position = |wanted: Slot| slots.iter().position(|slot| *slot == wanted);
         let member = |(number, field): (usize, &'m Field)| -> Member<'m> {
+            let gates = Gates::new(model, bounds, field, &format!("{index}_{number}"));
             let layout: Option<Layout> = position(Slot::Field(number)).map(|slot| {
                 let counted: Option<TokenStream> = field.attributes.len.as_ref().map(|length| {
                     let (signed, bytes) = (length.integer.signed, length.integer.bytes);
@@ -56,7 +65,8 @@ impl<'m> Arm<'m> {
                     quote!(#private::Counted<#this, #signed, #bytes, #index, #length_slot, #slot>)
                 });
                 let (ty, wrapper) = (&field.ty, wrapper(field, counted, private));
-                let laid_out_as: TokenStream = wrapper.clone().unwrap_or_else(|| quote!(#ty));
+                let laid_out_as: TokenStream =
+                    gates.pass(wrapper.clone().unwrap_or_else(|| quote!(#ty)));
                 Layout {
                     of: quote!(<#laid_out_as as #krate::DeviceLayout>),
                     place: place(private, index, slot),
@@ -64,7 +74,7 @@ impl<'m> Arm<'m> {
                         .map(|wrapper| quote!(<#wrapper as #private::TransparentWrapper<#ty>>)),
                 }
             });
-            Member { field, binding: format_ident!("__field{number}"), layout }
+            Member { field, binding: format_ident!("__field{number}"), gates, layout }
         };
         let members: Vec<Member<'m>> = variant.fields.iter().enumerate().map(member).collect();
         let ident: &Ident = &variant.ident;
@@ -91,25 +101,18 @@ pub fn place(private: &TokenStream, variant: usize, slot: usize) -> TokenStream 
     quote!(const { <Self as #private::Composite>::COMPOSITION.place(#variant, #slot) })
 }
 
-/// The library type that carries out a field's attributes, spanned so that errors fall on the field.
+/// The library type that carries out a field's attributes.
 fn wrapper(
     field: &Field,
     counted: Option<TokenStream>,
     private: &TokenStream,
 ) -> Option<TokenStream> {
     let ty: &syn::Type = &field.ty;
-    let span = field.attributes.with.as_ref().unwrap_or(ty).span();
-    let private: TokenStream = (private.clone().into_iter())
-        .map(|mut token| {
-            token.set_span(token.span().located_at(span));
-            token
-        })
-        .collect();
     if let Some(adapter) = &field.attributes.with {
-        return Some(quote_spanned!(span=> #private::With<#ty, #adapter>));
+        return Some(quote!(#private::With<#ty, #adapter>));
     }
     if field.has("pod") {
-        return Some(quote_spanned!(span=> #private::Opaque<#ty>));
+        return Some(quote!(#private::Opaque<#ty>));
     }
     let style: TokenStream = match counted {
         Some(counted) => counted,
@@ -119,7 +122,7 @@ fn wrapper(
         None => return None,
     };
     let align: usize = field.attributes.align.unwrap_or(1);
-    Some(quote_spanned!(span=> #private::Styled<#ty, #style, #align>))
+    Some(quote!(#private::Styled<#ty, #style, #align>))
 }
 
 /// A `match` on the variant that lies at `__at`.

@@ -4,6 +4,7 @@
 //! macro's own span, which spares them from the user's `forbid(unsafe_code)`.
 
 mod description;
+mod gates;
 mod member;
 mod passes;
 mod views;
@@ -30,9 +31,11 @@ pub fn all(model: &Model) -> TokenStream {
     let (krate, ident) = (&model.krate, &model.ident);
     let (_, arguments, _) = model.generics.split_for_impl();
     let (private, this) = (quote!(#krate::__private), quote!(#ident #arguments));
-    let arms: Vec<Arm<'_>> =
-        (0..model.variants.len()).map(|index| Arm::new(model, index, &private, &this)).collect();
-    let context = Context { model, bounds: Bounds::of(model), private, this, arms };
+    let bounds = Bounds::of(model);
+    let arms: Vec<Arm<'_>> = (0..model.variants.len())
+        .map(|index| Arm::new(model, &bounds, index, &private, &this))
+        .collect();
+    let context = Context { model, bounds, private, this, arms };
     let Context { private, this, .. } = &context;
 
     let (parameters, _, clause) = context.bounds.generics.split_for_impl();
@@ -52,16 +55,19 @@ pub fn all(model: &Model) -> TokenStream {
         };
         (others, quote!(#description #passes #views))
     };
-    // With the last bound, a field that is not `Send` is reported once, at that field.
+    let members = context.arms.iter().flat_map(|arm| &arm.members);
+    let gates: TokenStream = gates::items(members.map(|member| &member.gates), private);
+    // The last bound spares the trait's own `Send + Sync` from repeating a field's error.
     quote! {
         #[allow(deprecated)]
         const _: () = {
+            #gates
             #others
             #[automatically_derived]
             unsafe impl #parameters #krate::DeviceLayout for #this
             where
                 #(#predicates,)*
-                for<'__any> #this: ::core::marker::Send + ::core::marker::Sync,
+                for<'__any> __Gated<#this, __SHAREABLE>: ::core::marker::Send + ::core::marker::Sync,
             {
                 #items
             }

@@ -92,10 +92,10 @@ fn each_field(
 }
 
 fn host_only_value(context: &Context<'_>, member: &Member<'_>) -> TokenStream {
-    let (private, ty) = (&context.private, &member.field.ty);
+    let (private, ty) = (&context.private, member.gates.pass(&member.field.ty));
     match member.field.broken {
         true => quote!(#private::value_after_an_error()),
-        false => quote!(<#ty as #private::SkippedField>::on_the_way_back()),
+        false => quote!(<#ty as #private::gate::SkippedField>::on_the_way_back()),
     }
 }
 

@@ -99,12 +99,13 @@ template <class T> struct CompactSlice {
 
  private:
   CUNEST_FN T* address() const {
-    T* first = reinterpret_cast<T*>(bits & 0xffffffffffffull);
 #if defined(__CUDA_ARCH__)
-    // A pointer made from an integer would otherwise be read with slower generic loads.
-    __builtin_assume(__isGlobal(first));
+    // A plain cast would be read with slower generic loads, and assuming `__isGlobal` of it can
+    // crash the compiler.
+    return static_cast<T*>(__cvta_global_to_generic(bits & 0xffffffffffffull));
+#else
+    return reinterpret_cast<T*>(bits & 0xffffffffffffull);
 #endif
-    return first;
   }
 };
 

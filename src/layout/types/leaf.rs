@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 use bytemuck::{Pod, TransparentWrapper};
 
 use crate::layout::DeviceLayout;
+use crate::layout::gate::Parameter;
 use crate::layout::pass::{At, Fallible, Spot, Writer};
 use crate::schema::{Kind, Name, Registry, Scalar, Shape, TypeIndex};
 
@@ -108,6 +109,7 @@ macro_rules! nothing {
 
 nothing! {
     impl[] () = (), "Unit";
+    impl[] Parameter = Parameter, "Parameter";
     impl[T: ?Sized + Send + Sync + 'static] PhantomData<T> = PhantomData, "PhantomData";
 }
 

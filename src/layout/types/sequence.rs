@@ -10,11 +10,6 @@ use crate::layout::{Composite, DeviceLayout};
 use crate::schema::{Form, Kind, Name, Registry, Scalar, Shape, TypeIndex};
 
 /// A type that is laid out as a row: `Vec<T>`, `Box<[T]>`, `String` or `Box<str>`.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` is not a sequence",
-    label = "`align`, `compact`, `pointer` and `len` are for `Vec<T>`, `Box<[T]>` and `String` fields",
-    note = "to align a struct, put `#[repr(align(N))]` on it"
-)]
 #[allow(
     missing_docs,
     clippy::missing_safety_doc,
@@ -159,10 +154,6 @@ pub trait Style: 'static {
 }
 
 /// A style whose descriptor is all in one field.
-#[diagnostic::on_unimplemented(
-    message = "`#[layout(len(..))]` cannot go on an `Option`",
-    label = "use `#[layout(pointer)]` here, or drop the `Option`"
-)]
 pub trait SelfContained: Style {}
 
 macro_rules! styles {

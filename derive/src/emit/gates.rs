@@ -1,0 +1,127 @@
+//! Constants that check each field's type, so that a wrong one gives one error.
+//!
+//! The library's `gate` module says how they silence the errors that would follow.
+
+use proc_macro2::{Ident, Span, TokenStream, TokenTree};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::{GenericParam, Type};
+
+use crate::bounds::Bounds;
+use crate::model::{Field, Model};
+
+/// The constants of one field.
+#[derive(Default)]
+pub struct Gates {
+    pub constants: TokenStream,
+    /// Each depends on the one before. The first shows that the field is `Send + Sync`.
+    pub names: Vec<Ident>,
+    /// The field holds its own type, so it is not `Send` if any other field is not.
+    recursive: bool,
+}
+
+impl Gates {
+    /// There are none for a field that names a parameter for which nothing can stand in.
+    pub fn new(model: &Model, bounds: &Bounds, field: &Field, label: &str) -> Self {
+        let (krate, ty, adapter) = (&model.krate, &field.ty, &field.attributes.with);
+        let gate: TokenStream = quote!(#krate::__private::gate);
+        let stand_ins: Vec<TokenStream> = (model.generics.params.iter())
+            .filter_map(|parameter| stand_in(parameter, &quote!(#ty #adapter), &gate))
+            .collect();
+        if field.broken || !(stand_ins.is_empty() || bounds.admit_stand_ins()) {
+            return Self::default();
+        }
+        let checks: &[&str] = match adapter {
+            Some(_) => &["is_shareable", "adapts"],
+            None if field.has("skip") => &["is_skippable"],
+            None if field.has("pod") => &["is_pod"],
+            None if field.has("len") => &["is_shareable", "is_row", "has_layout"],
+            None if ["align", "compact", "pointer"].iter().any(|key| field.has(key)) => {
+                &["is_shareable", "is_row_or_option", "has_layout"]
+            }
+            None => &["is_shareable", "has_layout"],
+        };
+        let recursive: bool = holds(quote!(#ty), &model.ident);
+        let (mut gates, others) =
+            (Self { recursive, ..Self::default() }, format_ident!("__OTHERS"));
+        for (step, check) in checks.iter().enumerate() {
+            let (name, check) = (format_ident!("__GATE_{label}_{step}"), format_ident!("{check}"));
+            let arguments: TokenStream = match (gates.names.last(), adapter) {
+                (None, _) if recursive => gated_in_place(ty, &others),
+                (None, _) => quote!(#ty),
+                (Some(open), None) => gated_in_place(ty, open),
+                (Some(open), Some(adapter)) => {
+                    let adapter: TokenStream = gated_in_place(adapter, open);
+                    quote!(#adapter, #ty)
+                }
+            };
+            gates.constants.extend(quote! {
+                const #name: ::core::primitive::bool = {
+                    #(#stand_ins)*
+                    #gate::#check::<#arguments>()
+                };
+            });
+            gates.names.push(name);
+        }
+        gates
+    }
+
+    /// `ty`, or a silent error if the field was reported.
+    pub fn pass(&self, ty: impl ToTokens) -> TokenStream {
+        match self.names.last() {
+            Some(open) => quote!(__Gated<#ty, #open>),
+            None => ty.into_token_stream(),
+        }
+    }
+}
+
+/// Every field's constants, and `__SHAREABLE`, which compiles if they are all `Send + Sync`.
+pub fn items<'g>(
+    all: impl Iterator<Item = &'g Gates> + Clone,
+    private: &TokenStream,
+) -> TokenStream {
+    let constants = all.clone().map(|gates| &gates.constants);
+    let [others, recursive] = [false, true].map(|recursive| {
+        (all.clone().filter(move |gates| gates.recursive == recursive))
+            .filter_map(|gates| gates.names.first())
+    });
+    quote! {
+        use #private::gate::Gated as __Gated;
+        #(#constants)*
+        const __OTHERS: ::core::primitive::bool = true #(& #others)*;
+        const __SHAREABLE: ::core::primitive::bool = __OTHERS #(& #recursive)*;
+    }
+}
+
+/// The gated type, spanned so that an error in it underlines exactly `ty`.
+fn gated_in_place(ty: &Type, open: &Ident) -> TokenStream {
+    let spans: Vec<Span> = ty.to_token_stream().into_iter().map(|token| token.span()).collect();
+    let [first, last] = [spans.first(), spans.last()].map(|span| *span.unwrap_or(&open.span()));
+    let (start, end) = (quote_spanned!(first=> __Gated<), quote_spanned!(last=> >));
+    quote!(#start #ty, #open #end)
+}
+
+/// An item with the parameter's name, if `tokens` use that name.
+fn stand_in(
+    parameter: &GenericParam,
+    tokens: &TokenStream,
+    gate: &TokenStream,
+) -> Option<TokenStream> {
+    let (name, item): (&Ident, TokenStream) = match parameter {
+        GenericParam::Type(syn::TypeParam { ident, .. }) => {
+            (ident, quote!(type #ident = #gate::Parameter;))
+        }
+        GenericParam::Const(syn::ConstParam { ident, ty, .. }) => {
+            (ident, quote!(const #ident: #ty = <#ty as #gate::ConstParameter>::ANY;))
+        }
+        GenericParam::Lifetime(_) => return None,
+    };
+    holds(tokens.clone(), name).then(|| quote!(#[allow(dead_code, nonstandard_style)] #item))
+}
+
+fn holds(tokens: TokenStream, name: &Ident) -> bool {
+    tokens.into_iter().any(|token| match token {
+        TokenTree::Ident(ident) => ident == *name,
+        TokenTree::Group(group) => holds(group.stream(), name),
+        _ => false,
+    })
+}

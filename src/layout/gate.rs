@@ -1,0 +1,138 @@
+//! Lets derived code report an unsuitable field once, where rustc would report each use of it.
+//!
+//! Each function here is called in a constant of its own. If its bound fails, the constant is
+//! erroneous, and so is the [`Gated`] type through which all other code names the field's type.
+//! rustc says nothing more about such a type.
+
+use super::DeviceLayout;
+use super::types::adapter::Adapter;
+use super::types::leaf::PodField;
+
+/// `T`, unless the constant `OPEN` did not compile.
+pub type Gated<T, const OPEN: bool> = <Gate<OPEN> as Passage>::To<T>;
+
+#[derive(Debug)]
+pub struct Gate<const OPEN: bool>;
+
+pub trait Passage {
+    type To<T>;
+}
+
+impl<const OPEN: bool> Passage for Gate<OPEN> {
+    type To<T> = T;
+}
+
+// The first three never ask for `DeviceLayout`, so an impl's `where` clause can use their gates
+// with no cycle.
+
+pub const fn is_shareable<T: Shareable>() -> bool {
+    true
+}
+
+pub const fn is_skippable<T: SkippedField>() -> bool {
+    true
+}
+
+pub const fn is_pod<T: PodField>() -> bool {
+    true
+}
+
+pub const fn has_layout<T: DeviceLayout>() -> bool {
+    true
+}
+
+pub const fn adapts<A: Adapter<T>, T>() -> bool {
+    true
+}
+
+pub const fn is_row<T: RowField>() -> bool {
+    true
+}
+
+pub const fn is_row_or_option<T: RowOrOptionField>() -> bool {
+    true
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no device layout",
+    label = "this type is not `Send + Sync`, and values are packed on several threads",
+    note = "own the data, with `Vec` or `Box`; or hold it in an `Arc`, and give an adapter with \
+            `#[layout(with = ..)]` or keep it on the host with `#[layout(skip)]`"
+)]
+pub trait Shareable {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Send + Sync> Shareable for T {}
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be skipped",
+    label = "a skipped field must be `Default + Send + Sync`",
+    note = "it is made by `Default` on the way back, and values are packed on several threads; \
+            `Option<_>` gives a type a default"
+)]
+pub trait SkippedField: Sized + Send + Sync + 'static {
+    fn on_the_way_back() -> Self;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Default + Send + Sync + 'static> SkippedField for T {
+    fn on_the_way_back() -> Self {
+        Self::default()
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot have a separate length",
+    label = "`len` is for `Vec<T>`, `Box<[T]>` and `String` fields",
+    note = "an `Option` of one can take `#[layout(pointer)]`"
+)]
+pub trait RowField {}
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a sequence",
+    label = "`align`, `compact` and `pointer` are for `Vec<T>`, `Box<[T]>`, `String` and options of them",
+    note = "to align a struct, put `#[repr(align(N))]` on it"
+)]
+pub trait RowOrOptionField {}
+
+macro_rules! rows {
+    ($(impl[$($generics:tt)*] $ty:ty;)+) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<$($generics)*> RowField for $ty {}
+        #[diagnostic::do_not_recommend]
+        impl<$($generics)*> RowOrOptionField for $ty {}
+    )+};
+}
+
+rows! {
+    impl[T] Vec<T>;
+    impl[T] Box<[T]>;
+    impl[] String;
+    impl[] Box<str>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<R: RowField> RowOrOptionField for Option<R> {}
+
+/// Stands for a type parameter, which a constant cannot name.
+#[derive(Clone, Copy, Debug, Default, Hash, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Parameter;
+
+/// Gives a value to stand for a const parameter.
+pub trait ConstParameter {
+    const ANY: Self;
+}
+
+macro_rules! const_parameters {
+    ($($($ty:ty),+ = $value:expr;)+) => {$($(
+        impl ConstParameter for $ty {
+            const ANY: Self = $value;
+        }
+    )+)+};
+}
+
+const_parameters! {
+    u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize = 1;
+    bool = true;
+    char = 'N';
+}
