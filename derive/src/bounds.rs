@@ -85,9 +85,9 @@ impl Bounds {
     }
 }
 
-/// Whether `bound` is the library's own, or one of the standard library's that can be derived.
+/// Whether `bound` is the library's own, or a standard one whose name no other trait is likely to have.
 fn is_common(bound: &TypeParamBound) -> bool {
-    const COMMON: &str = "Clone Copy Debug Default DeviceLayout Eq Hash Ord PartialEq PartialOrd \
+    const COMMON: &str = "Clone Copy Debug Default DeviceLayout Eq Ord PartialEq PartialOrd \
         Send Sized SkippedField Sync";
     let TypeParamBound::Trait(bound) = bound else {
         return matches!(bound, TypeParamBound::Lifetime(_));

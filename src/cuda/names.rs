@@ -15,17 +15,21 @@ const RESERVED: &str = "alignas alignof and and_eq asm auto bitand bitor bool br
     struct switch template this thread_local throw true try typedef typeid typename typeof union \
     unsigned using virtual void volatile wchar_t while xor xor_eq \
     assert errno i386 linux math_errhandling offsetof stderr stdin stdout unix \
-    BIG_ENDIAN BUFSIZ BYTE_ORDER CHAR_BIT CLOCKS_PER_SEC EOF HUGE_VAL HUGE_VALF HUGE_VALL INFINITY \
-    LITTLE_ENDIAN LONG_BIT MAXFLOAT NAN NDEBUG NFDBITS NULL NZERO PDP_ENDIAN PIPE_BUF SNAN TIME_UTC \
-    WCONTINUED WEXITED WNOHANG WNOWAIT WORD_BIT WSTOPPED WUNTRACED";
-const RESERVED_PREFIXES: [&str; 10] =
-    ["ADJ_", "CLOCK_", "CUDA", "CU_", "EXIT_", "FP_", "MOD_", "M_", "SEEK_", "STA_"];
+    BIG_ENDIAN BUFSIZ BYTE_ORDER CHAR_BIT CLOCKS_PER_SEC EOF FD_SETSIZE INFINITY LITTLE_ENDIAN \
+    LONG_BIT L_ctermid L_cuserid L_tmpnam MATH_ERREXCEPT MATH_ERRNO MAXFLOAT MAX_CANON MAX_INPUT \
+    NAN NDEBUG NFDBITS NULL NZERO PDP_ENDIAN PIPE_BUF P_tmpdir RENAME_EXCHANGE RENAME_NOREPLACE \
+    RENAME_WHITEOUT TIMER_ABSTIME TIME_UTC WCONTINUED WEXITED WNOHANG WNOWAIT WORD_BIT WSTOPPED \
+    WUNTRACED";
+const RESERVED_PREFIXES: &str =
+    "ADJ_ CLOCK_ CUDA CU_ EXIT_ FP_ HUGE_VAL MOD_ M_ NL_ PTHREAD_ SEEK_ SNAN STA_";
 const RESERVED_SUFFIXES: [&str; 3] = ["_MAX", "_MIN", "_WIDTH"];
 
-/// Names that CUDA or C already has at global scope.
-const GLOBAL: &str = "FILE blockDim blockIdx clock cub cunest dim3 div exp free gridDim half half2 \
-    index itimerspec log main malloc max min nv nv_bfloat16 nv_half printf std threadIdx thrust time \
-    timespec timeval timex tm uint ulong ushort warpSize";
+/// Names that CUDA or C already has at global scope. A function's name is free for a type.
+const GLOBAL: &str = "CUuuid CUuuid_st FILE blockDim blockIdx cub \
+    cudalibraryHostUniversalFunctionAndDataTable cunest dim3 drand48_data fd_mask fd_set gridDim \
+    half half2 itimerspec libraryPropertyType main nv nv_bfloat16 nv_half random_data std \
+    threadIdx thrust timespec timeval timex tm u_char u_int u_long u_short uint ulong ushort \
+    va_list warpSize";
 const VECTOR_ELEMENTS: &str =
     "char uchar short ushort int uint long ulong longlong ulonglong float double";
 
@@ -58,7 +62,7 @@ pub(super) fn member(name: &str) -> String {
         || name
             .strip_prefix("cuda")
             .is_some_and(|rest| rest.starts_with(|next: char| next.is_ascii_uppercase()))
-        || RESERVED_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+        || RESERVED_PREFIXES.split(' ').any(|prefix| name.starts_with(prefix))
         || RESERVED_SUFFIXES.iter().any(|suffix| name.ends_with(suffix))
     {
         name + "_"
@@ -70,11 +74,10 @@ pub(super) fn member(name: &str) -> String {
 /// The name of a type or a namespace.
 pub(super) fn global(name: &str) -> String {
     let escaped: String = member(name);
-    let is_vector: bool = name
+    let is_vector: bool = (name.trim_end_matches("_16a").trim_end_matches("_32a"))
         .strip_suffix(['1', '2', '3', '4'])
         .is_some_and(|element| is_in(VECTOR_ELEMENTS, element));
-    let is_taken: bool =
-        is_vector || is_in(GLOBAL, name) || name.ends_with("_t") || name == "CUuuid";
+    let is_taken: bool = is_vector || is_in(GLOBAL, name) || name.ends_with("_t");
     if is_taken && escaped == name { escaped + "_" } else { escaped }
 }
 

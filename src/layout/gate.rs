@@ -115,7 +115,7 @@ rows! {
 impl<R: RowField> RowOrOptionField for Option<R> {}
 
 /// Stands for a type parameter, which a constant cannot name.
-#[derive(Clone, Copy, Debug, Default, Hash, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Parameter;
 
 /// Gives a value to stand for a const parameter.
