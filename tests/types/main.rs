@@ -1,0 +1,21 @@
+//! Every kind of type and attribute, in arenas, in views and in C++.
+
+mod attributes;
+mod changing;
+mod common;
+mod existing;
+mod fingerprint;
+#[cfg(any(feature = "half", feature = "glam"))]
+mod foreign;
+mod generics;
+mod guards;
+mod headers;
+mod hygiene;
+mod invalid;
+mod kernels;
+mod names;
+mod recursion;
+mod scribble;
+mod shapes;
+mod views;
+mod xgboost;
