@@ -3,6 +3,7 @@
 mod chart;
 mod csr;
 mod download;
+mod flat;
 mod gpu;
 mod harness;
 mod heap_meter;
@@ -26,13 +27,15 @@ use workloads::Workloads;
 type HostSection = fn(&mut Report, &Workloads) -> Result<()>;
 type GpuSection = fn(&mut Report, &Workloads, &Gpu) -> Result<()>;
 
-const HOST_SECTIONS: [(&str, HostSection); 2] = [("host", host::run), ("scratch", host::scratch)];
-const GPU_SECTIONS: [(&str, GpuSection); 5] = [
+const HOST_SECTIONS: [(&str, HostSection); 3] =
+    [("host", host::run), ("scratch", host::scratch), ("files", flat::files)];
+const GPU_SECTIONS: [(&str, GpuSection); 6] = [
     ("upload", upload::run),
     ("scaling", scaling::run),
     ("download", download::run),
     ("kernel", row_kernel::run),
     ("jagged", on_gpu::run),
+    ("flat", flat::run),
 ];
 
 #[derive(Parser)]

@@ -5,9 +5,8 @@ use std::mem::MaybeUninit;
 use std::ptr::NonNull;
 
 use crate::error::{Error, Result};
+use crate::layout::pass::HUGE_PAGE;
 use crate::schema::POOL_ALIGN;
-
-const HUGE_PAGE: usize = 2 << 20;
 
 /// Bytes that start uninitialised.
 #[derive(Debug)]

@@ -1,18 +1,20 @@
 //! Moves plain bytes between a block and the host.
 
-use std::collections::VecDeque;
 use std::mem::MaybeUninit;
+use std::sync::Mutex;
+
+use rayon::prelude::*;
 
 use super::driver::{Bound, call};
 use super::staging::Slot;
 use super::waves::{slots_for, wave_bytes};
-use super::{Access, Block};
+use super::{Access, Block, lock};
 use crate::error::Result;
-use crate::layout::pass::copy_in_parallel;
+use crate::layout::pass::{HUGE_PAGE, copy_in_parallel};
 
 /// Up to this size, the driver's own staging is as fast as ours.
 const DIRECT_BYTES: usize = 256 << 10;
-const READS_IN_FLIGHT: usize = 3;
+const MAX_LANES: usize = 16;
 
 impl Block {
     /// Fills `to` from `offset` on, after all work on the block. Those bytes must be initialised.
@@ -48,39 +50,33 @@ impl Block {
         bound.wait_for_stream(&gpu.stream).inspect_err(|_| drop(bound.wait_for_everything()))
     }
 
+    /// Each lane fetches a chunk into its own slot and copies it out. A chunk is a huge page, so no
+    /// two threads fault on the same fresh one, which each of them would clear.
     fn read_through_slots(&self, from: u64, to: &mut [MaybeUninit<u8>]) -> Result<()> {
         let (gpu, staging) = (self.heap.card()?, &self.heap.staging);
-        let step: usize = wave_bytes(to.len()).min(to.len());
-        staging.prepare(gpu, step, to.len().div_ceil(step).min(READS_IN_FLIGHT))?;
-        let mut chunks = to.chunks_mut(step).zip((from..).step_by(step));
-        let mut in_flight: VecDeque<(Slot, &mut [MaybeUninit<u8>])> = VecDeque::new();
-        loop {
-            for (chunk, address) in chunks.by_ref().take(READS_IN_FLIGHT - in_flight.len()) {
-                let mut slot: Slot = staging.take(gpu, step)?;
-                let (bound, start) = (gpu.bind()?, slot.start());
+        let step: usize = (to.len() / 8).next_power_of_two().clamp(DIRECT_BYTES, HUGE_PAGE);
+        let lanes: usize =
+            to.len().div_ceil(HUGE_PAGE / 4).min(rayon::current_num_threads()).min(MAX_LANES);
+        staging.prepare(gpu, step, lanes)?;
+        let chunks = Mutex::new(to.chunks_mut(step).zip((from..).step_by(step)));
+        (0..lanes).into_par_iter().try_for_each(|_| {
+            let mut slot: Slot = staging.take(gpu, step)?;
+            let (bound, start, stream) = (gpu.bind()?, slot.start(), gpu.stream.cu_stream());
+            for (chunk, address) in std::iter::from_fn(|| lock(&chunks).next()) {
+                let len: usize = chunk.len();
                 // SAFETY: the chunk is in the block and fits the slot, which outlives the transfer.
                 slot.transfer(bound, || unsafe {
-                    call!(
-                        bound,
-                        cuMemcpyDtoHAsync_v2(
-                            start.cast(),
-                            address,
-                            chunk.len(),
-                            gpu.stream.cu_stream()
-                        )
-                    )
+                    call!(bound, cuMemcpyDtoHAsync_v2(start.cast(), address, len, stream))
                 })?;
-                in_flight.push_back((slot, chunk));
+                // Takes the page fault while the copy is in flight.
+                chunk[0].write(0);
+                slot.wait(bound)?;
+                // SAFETY: the transfer has written that much of the slot.
+                unsafe { start.copy_to_nonoverlapping(chunk.as_mut_ptr().cast(), len) };
             }
-            let Some((mut slot, chunk)) = in_flight.pop_front() else { return Ok(()) };
-            slot.wait(gpu.bind()?)?;
-            // SAFETY: the transfer has written that much of the slot.
-            copy_in_parallel(
-                unsafe { std::slice::from_raw_parts(slot.start(), chunk.len()) },
-                chunk,
-            );
             staging.give_back(slot);
-        }
+            Ok(())
+        })
     }
 
     /// Stores `from` at `offset`, after all work on the block. It may return before the copy runs.

@@ -82,6 +82,7 @@ impl Block {
         let upload = Upload {
             schedule,
             base,
+            fill: self.heap.fill_byte().unwrap_or(0),
             gpu,
             staging,
             pageable,
@@ -134,6 +135,7 @@ struct Progress<'r> {
 struct Upload<'u, 'v> {
     schedule: &'u Schedule<'u, 'v>,
     base: u64,
+    fill: u8,
     gpu: &'u Arc<Gpu>,
     staging: &'u Staging,
     pageable: bool,
@@ -155,8 +157,9 @@ impl Drop for StopOnDrop<'_, '_, '_> {
 
 impl Upload<'_, '_> {
     fn work(&self, queue: &Queue) -> Result<()> {
-        let (stop, mut packer, mut index) =
-            (StopOnDrop(self), Packer::new(self.schedule, self.base), 0);
+        // The ring is small enough to stay in the cache, from where the card reads it fastest.
+        let mut packer = Packer::new(self.schedule, self.base, self.fill, false);
+        let (stop, mut index) = (StopOnDrop(self), 0);
         while let Some(task) = queue.take() {
             while self.flights[index].wave.tasks.end <= task {
                 index += 1;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::layout::pass::Measure;
+use crate::layout::pass::{Measure, holds_any_bytes};
 use crate::plan::{Blueprint, Span, Work};
 
 /// A job, or a part of one that can be cut anywhere.
@@ -88,10 +88,7 @@ impl<'b, 'v> Schedule<'b, 'v> {
                 if self.blueprint.blank.contains(&index) { extent.offset } else { written };
             let next: usize =
                 plan.extents.get(index + 1).map_or(plan.size_bytes(), |next| next.offset);
-            let any_bytes: bool = pool.row_align == 1
-                && !pool.is_text()
-                && pool.element.is_some_and(|ty| plan.schema.types[ty].shape.dense)
-                && plan.schema.probes(index).is_empty();
+            let any_bytes: bool = pool.row_align == 1 && holds_any_bytes(plan.schema, index);
             [
                 Blank { range: first..written, any_bytes },
                 Blank { range: written..next, any_bytes: false },

@@ -7,11 +7,11 @@ use rayon::prelude::*;
 use super::schedule::Task;
 use super::{Blank, Schedule, share_out};
 use crate::error::Result;
-use crate::layout::pass::{Spot, Writer, finish_streaming};
+use crate::layout::pass::{HUGE_PAGE, Spot, Writer, finish_streaming};
 use crate::plan::{Job, Span, Work};
 
 /// An arena this large does not stay in the cache, so long rows need not pass through it.
-const STREAMING_BYTES: usize = 16 << 20;
+const LARGE_BYTES: usize = 16 << 20;
 
 /// One thread's state. It must be given its tasks in rising order.
 pub(crate) struct Packer<'s, 'v> {
@@ -22,14 +22,14 @@ pub(crate) struct Packer<'s, 'v> {
 }
 
 impl<'s, 'v> Packer<'s, 'v> {
-    /// For an arena that will start at the device address `base`.
-    pub fn new(schedule: &'s Schedule<'s, 'v>, base: u64) -> Self {
+    /// For an arena that will start at the device address `base`. With `streaming`, long rows bypass
+    /// the cache.
+    pub fn new(schedule: &'s Schedule<'s, 'v>, base: u64, fill: u8, streaming: bool) -> Self {
         let plan = &schedule.blueprint.plan;
         let addresses = plan.extents.iter().map(|extent| base + extent.offset as u64);
-        let streaming: bool = plan.size_bytes() >= STREAMING_BYTES;
         Self {
             schedule,
-            writer: Writer::new(plan.schema, addresses, plan.guard_bytes, streaming),
+            writer: Writer::new(plan.schema, addresses, plan.guard_bytes, fill, streaming),
             jobs_passed: 0,
         }
     }
@@ -131,21 +131,29 @@ pub(crate) unsafe fn write_in_place(
     base: u64,
     fill: u8,
 ) -> Result<()> {
-    const STEP: usize = 2 << 20;
     let (plan, start) = (&schedule.blueprint.plan, Start(start));
+    let is_large: bool = plan.size_bytes() >= LARGE_BYTES;
+    if is_large {
+        // Threads on neighbouring tasks would fault on the same fresh page, and each would clear it.
+        // SAFETY: the byte lies within the plan's size.
+        (0..plan.size_bytes())
+            .into_par_iter()
+            .step_by(HUGE_PAGE)
+            .for_each(|offset| unsafe { start.at(offset).write(0) });
+    }
     for Blank { range, any_bytes } in schedule.blanks() {
         let byte: u8 = if any_bytes { fill } else { 0 };
         // SAFETY: a blank lies within the plan's size.
         let fill_from = |first: usize| unsafe {
-            start.at(first).write_bytes(byte, STEP.min(range.end - first))
+            start.at(first).write_bytes(byte, HUGE_PAGE.min(range.end - first))
         };
         match range.len() {
-            0..=STEP => fill_from(range.start),
-            _ => range.clone().into_par_iter().step_by(STEP).for_each(fill_from),
+            0..=HUGE_PAGE => fill_from(range.start),
+            _ => range.clone().into_par_iter().step_by(HUGE_PAGE).for_each(fill_from),
         }
     }
     share_out(plan.schema, schedule.len(), plan.size_bytes(), |queue| {
-        let mut packer = Packer::new(schedule, base);
+        let mut packer = Packer::new(schedule, base, fill, is_large);
         while let Some(task) = queue.take() {
             // SAFETY: spans lie within the plan's size, and each belongs to one task.
             unsafe { packer.run(task, |span| start.at(schedule.offset_of(span))) }?;

@@ -4,6 +4,7 @@ use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
+use super::census::{Census, MAX_SITES};
 use super::{Elements, Padding, Reach, Values};
 use crate::error::Error;
 use crate::layout::DeviceLayout;
@@ -14,6 +15,8 @@ const FULL_BYTES: usize = 96 << 10;
 /// A measure gives up at this many, because the element that it is in must be split.
 const OVERFULL_BYTES: usize = 384 << 10;
 const PREFETCH_DISTANCE: usize = 8;
+/// How many elements a census takes between looks at the weight.
+const CENSUS_ELEMENTS: usize = 32;
 
 #[derive(Clone, Copy)]
 struct Tally {
@@ -21,6 +24,9 @@ struct Tally {
     elements: usize,
     padding: Padding,
     first_site: usize,
+    stride: usize,
+    /// A census can count the rows of elements whose sites start at this pool.
+    suits_census: bool,
 }
 
 /// Some rows of one pool, with their padding.
@@ -59,20 +65,32 @@ pub struct Measure<'v> {
     visits: usize,
     splits: Option<Splits<'v>>,
     error: Option<Box<Error>>,
+    /// If there is one, rows go to it and nothing else is used.
+    census: Option<Census>,
 }
 
 impl<'v> Measure<'v> {
     pub(crate) const FULL_BYTES: usize = FULL_BYTES;
 
     pub(crate) fn new(schema: &'static Schema, guard_bytes: usize) -> Self {
-        let tallies: Vec<Tally> = (schema.pools.iter())
+        let mut tallies: Vec<Tally> = (schema.pools.iter())
             .map(|pool| Tally {
                 bytes: 0,
                 elements: 0,
                 padding: Padding::of(pool, guard_bytes),
                 first_site: pool.first_site,
+                stride: pool.stride,
+                suits_census: false,
             })
             .collect();
+        for pool in schema.pools.iter().filter(|pool| pool.sites > 0 && guard_bytes == 0) {
+            tallies[pool.first_site].suits_census = Census::suits(pool, &schema.pools);
+        }
+        Self::with_tallies(schema, tallies)
+    }
+
+    #[inline(always)]
+    fn with_tallies(schema: &'static Schema, tallies: Vec<Tally>) -> Self {
         Self {
             schema,
             tallies,
@@ -82,6 +100,7 @@ impl<'v> Measure<'v> {
             visits: 0,
             splits: None,
             error: None,
+            census: None,
         }
     }
 
@@ -129,11 +148,17 @@ impl<'v> Measure<'v> {
 
     #[inline(always)]
     pub(crate) fn row<T: DeviceLayout>(&mut self, row: &'v [T], pool: usize, form: Form) {
+        if let Some(census) = &mut self.census {
+            return census.add(pool, form, row.len());
+        }
         let Some(site) = self.count(pool, form, row.len(), T::SHAPE.stride()) else {
             return self.leave_out(row, pool);
         };
         if T::SHAPE.sites > 0 && !row.is_empty() {
             self.inside(pool, row.len(), |measure| {
+                if measure.take_census(row, site) {
+                    return;
+                }
                 for (index, element) in row.iter().enumerate() {
                     prefetch_ahead(row, index);
                     element.layout_measure(site, measure);
@@ -198,7 +223,17 @@ impl<'v> Measure<'v> {
         elements: &'v [T],
         site: usize,
     ) -> usize {
-        for (index, element) in elements.iter().enumerate() {
+        let mut counted: usize = 0;
+        for block in elements.chunks(CENSUS_ELEMENTS) {
+            if !self.take_census(block, site) {
+                break;
+            }
+            counted += block.len();
+            if self.is_full() {
+                return counted;
+            }
+        }
+        for (index, element) in elements.iter().enumerate().skip(counted) {
             prefetch_ahead(elements, index);
             element.layout_measure(site, self);
             if self.is_full() {
@@ -206,6 +241,35 @@ impl<'v> Measure<'v> {
             }
         }
         elements.len()
+    }
+
+    /// Counts all the rows of `elements`, unless they need the full measure.
+    #[inline(always)]
+    fn take_census<T: DeviceLayout>(&mut self, elements: &'v [T], site: usize) -> bool {
+        if T::SHAPE.sites > MAX_SITES || !self.tallies[site].suits_census || self.is_overfull() {
+            return false;
+        }
+        let mut counter = Self::with_tallies(self.schema, Vec::new());
+        counter.census = Some(Census::default());
+        for element in elements {
+            element.layout_measure(0, &mut counter);
+        }
+        let Some(Census { elements: counts, has_row_too_long: false }) = counter.census else {
+            return false;
+        };
+        let bytes = |measure: &Self, index: usize| {
+            counts[index].saturating_mul(measure.tallies[site + index].stride)
+        };
+        if (0..T::SHAPE.sites)
+            .map(|index| bytes(self, index))
+            .fold(self.weight, usize::saturating_add)
+            >= self.limit
+        {
+            return false;
+        }
+        (0..T::SHAPE.sites)
+            .for_each(|index| self.add(site + index, counts[index], bytes(self, index)));
+        true
     }
 
     #[cold]

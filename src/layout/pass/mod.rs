@@ -3,6 +3,7 @@
 //! None of these can be made outside the crate, so the hidden methods that take them cannot be
 //! called there.
 
+mod census;
 mod copy;
 mod elements;
 mod image;
@@ -21,13 +22,23 @@ pub(crate) use write::PlacedRow;
 pub use write::{Spot, Writer};
 
 use crate::error::Error;
-use crate::schema::{Pool, Role};
+use crate::schema::{Pool, Role, Schema};
 
 /// A result whose error is one word wide, for code that runs once for each element.
 pub type Fallible<T> = Result<T, Box<Error>>;
 
 /// The byte that fills the gaps after rows when guards are on.
 pub(crate) const GUARD_BYTE: u8 = 0xA5;
+
+pub(crate) const HUGE_PAGE: usize = 2 << 20;
+
+/// Whether an element of `pool` is valid whatever its bytes, and has no padding to keep zero.
+pub(crate) fn holds_any_bytes(schema: &Schema, pool: usize) -> bool {
+    let is_dense = |ty: usize| schema.types[ty].shape.dense && schema.types[ty].shape.size > 0;
+    !schema.pools[pool].is_text()
+        && schema.pools[pool].element.is_some_and(is_dense)
+        && schema.probes(pool).is_empty()
+}
 
 /// Which rows a pass reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

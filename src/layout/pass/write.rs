@@ -5,7 +5,7 @@ use std::ptr;
 use bytemuck::NoUninit;
 
 use super::copy::copy_row;
-use super::{GUARD_BYTE, Padding, Reach};
+use super::{GUARD_BYTE, Padding, Reach, holds_any_bytes};
 use crate::error::Error;
 use crate::layout::DeviceLayout;
 use crate::schema::{
@@ -114,6 +114,7 @@ pub struct Writer<'p> {
     placed: Option<&'p [PlacedRow]>,
     depth: usize,
     pad_byte: u8,
+    fill_byte: u8,
     streaming: bool,
     /// The first pool where writing disagreed with measuring.
     disagreement: Option<usize>,
@@ -125,6 +126,7 @@ impl<'p> Writer<'p> {
         schema: &'static Schema,
         addresses: impl Iterator<Item = u64>,
         guard_bytes: usize,
+        fill_byte: u8,
         streaming: bool,
     ) -> Self {
         let windows: Vec<Window> = (schema.pools.iter().zip(addresses))
@@ -139,7 +141,16 @@ impl<'p> Writer<'p> {
             })
             .collect();
         let pad_byte: u8 = if guard_bytes > 0 { GUARD_BYTE } else { 0 };
-        Self { schema, windows, placed: None, depth: 0, pad_byte, streaming, disagreement: None }
+        Self {
+            schema,
+            windows,
+            placed: None,
+            depth: 0,
+            pad_byte,
+            fill_byte,
+            streaming,
+            disagreement: None,
+        }
     }
 
     /// Notes that `pool` is taken up to `offset`, which is where its next empty row points.
@@ -274,6 +285,11 @@ impl<'p> Writer<'p> {
 
     pub(crate) fn is_placing(&self) -> bool {
         self.placed.is_some()
+    }
+
+    /// The byte for elements of `pool` that were given no value.
+    pub(crate) fn fill_byte(&self, pool: usize) -> u8 {
+        if self.fill_byte != 0 && holds_any_bytes(self.schema, pool) { self.fill_byte } else { 0 }
     }
 
     pub(crate) fn pad_byte(&self) -> u8 {
