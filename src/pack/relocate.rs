@@ -1,8 +1,10 @@
 //! Fixes up the pointers in a copy of an arena.
 
+use super::Slots;
 use super::walk::{FoundRow, for_each_row};
 use crate::error::Result;
 use crate::layout::pass::Image;
+use crate::schema::Schema;
 
 /// Makes `copy`, which holds the bytes of the checked `image`, valid at the device address `base`.
 pub(crate) fn relocate(image: &Image, copy: &mut [u8], base: u64) -> Result<()> {
@@ -14,4 +16,17 @@ pub(crate) fn relocate(image: &Image, copy: &mut [u8], base: u64) -> Result<()> 
         }
         Ok(())
     })
+}
+
+/// Moves the addresses in a root by `delta`, as the GPU does for the rest of its arena.
+pub(crate) fn relocate_root(schema: &Schema, root: &mut [u8], delta: u64) {
+    for slots in Slots::all(schema, 0) {
+        for row in 0..slots.rows {
+            let Some(slot) = slots.find(root, row) else { continue };
+            let word: u64 = bytemuck::pod_read_unaligned(&root[slot..slot + 8]);
+            if word != 0 {
+                root[slot..slot + 8].copy_from_slice(&word.wrapping_add(delta).to_le_bytes());
+            }
+        }
+    }
 }

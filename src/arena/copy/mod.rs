@@ -1,15 +1,21 @@
 //! Deep copies: to another allocation, another kind of memory or another card.
 
+mod device;
+pub(crate) mod kernels;
+mod manifest;
+mod mover;
+
 use std::sync::Arc;
 
-use super::raw::{Contents, MAX_ROOT_BYTES, RootCopy};
+use super::raw::{Contents, FlatLens, MAX_ROOT_BYTES, RootCopy};
 use super::{Arena, RawArena};
 use crate::error::Result;
 use crate::layout::DeviceLayout;
 use crate::layout::pass::{Image, copy_in_parallel};
-use crate::memory::{Heap, Hint, HostBuffer, Memory, lock};
+use crate::memory::{Heap, Hint, HostBuffer, Kind, Memory, lock};
 use crate::pack;
 use crate::plan::Plan;
+use mover::Mover;
 
 impl<T: DeviceLayout, M: Memory> Arena<T, M> {
     /// A deep copy in the same memory, which points only into itself.
@@ -20,8 +26,12 @@ impl<T: DeviceLayout, M: Memory> Arena<T, M> {
         self.copy_to(self.memory.clone())
     }
 
-    /// A deep copy in `memory`, which may be of another kind or on another card. It waits for the
-    /// arena's launches.
+    /// A deep copy in `memory`, which may be of another kind or on another card.
+    ///
+    /// From [`Device`](crate::Device) to `Device`, kernels fix up the pointers. That does not wait,
+    /// unless the cards differ, and does not check: what a kernel broke is as broken in the copy.
+    /// Other copies, and [a few of those](crate::flat#copies), go through the host, which waits for
+    /// the arena's launches and checks it.
     ///
     /// # Errors
     /// Those of [`check`](Self::check), or too little memory.
@@ -69,14 +79,38 @@ impl RawArena {
     }
 
     fn copy_to(&self, heap: &Arc<Heap>, least_bytes: usize) -> Result<Self> {
-        let (snapshot, Contents { plan, guards, .. }) = (self.snapshot()?, self.contents()?);
+        let Contents { plan, guards, .. } = self.contents()?;
+        let on_device: bool = self.block.heap.kind == Kind::Device;
+        let mover: Option<Mover<'_>> = if on_device { Mover::new(heap, plan)? } else { None };
         let mut copy = Self::with_capacity(heap, plan.allocation_bytes().max(least_bytes))?;
         let shift: usize = copy.make_room(plan)?;
-        copy.store_relocated(snapshot.image(), shift)?;
+        match &mover {
+            Some(mover) => copy.move_from(self, shift, mover)?,
+            None => copy.store_relocated(self.snapshot()?.image(), shift)?,
+        }
         copy.contents = Some(Contents { plan: plan.clone(), shift, guards: guards.clone() });
-        copy.trust();
+        if mover.is_none() || self.is_trusted() {
+            copy.trust();
+        }
+        copy.note_lens(self.known_lens());
         copy.hint(Hint::PrefetchToDevice)?;
         Ok(copy)
+    }
+
+    fn is_trusted(&self) -> bool {
+        let epoch: Option<u64> = self.block.epoch();
+        epoch.is_some() && epoch == *lock(&self.valid_at)
+    }
+
+    /// The lengths of the pools that are still known to be flat.
+    pub fn known_lens(&self) -> Vec<Option<usize>> {
+        let (writes, flat) = (self.block.writes(), lock(&self.flat));
+        if writes.is_some() && writes == flat.writes { flat.lens.clone() } else { Vec::new() }
+    }
+
+    /// Notes that `lens` hold after every use that has begun.
+    pub fn note_lens(&self, lens: Vec<Option<usize>>) {
+        *lock(&self.flat) = FlatLens { writes: self.block.writes(), lens };
     }
 
     /// Writes the checked `image` at `shift`, with its pointers fixed up.

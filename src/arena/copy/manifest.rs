@@ -1,0 +1,132 @@
+//! Arenas that travel as device bytes, by whatever transport the application has.
+
+use cudarc::driver::DevicePtr;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::mover::Mover;
+use crate::arena::{Arena, Contents, RawArena};
+use crate::error::{Error, Result};
+use crate::layout::pass::{Extent, Image};
+use crate::layout::{DeviceLayout, schema_of};
+use crate::memory::{Access, Device, GpuMemory, call};
+use crate::pack;
+use crate::plan::Plan;
+use crate::schema::Schema;
+
+/// The last byte numbers the layout of the arena's bytes, which a release may change.
+const MAGIC: u64 = u64::from_le_bytes(*b"CUNESTM1");
+/// The magic number, the fingerprint, the base address, the size, and whether there are counters.
+const FRONT_WORDS: usize = 6;
+
+impl<T: DeviceLayout, M: GpuMemory> Arena<T, M> {
+    /// What [`from_device_bytes`](Arena::from_device_bytes) needs beside the bytes of
+    /// [`bytes_on`](Self::bytes_on). Its length depends on `T` alone. It does not wait.
+    ///
+    /// It holds until the arena is rebuilt or reallocated, and only for this release of cunest.
+    ///
+    /// # Errors
+    /// The arena is empty.
+    pub fn manifest(&self) -> Result<Vec<u8>> {
+        let plan: &Plan = self.raw.plan()?;
+        let [low, high]: [u64; 2] = bytemuck::cast(plan.schema.fingerprint);
+        let (size, counters) = (plan.size_bytes() as u64, plan.counters.is_some().into());
+        let front: [u64; FRONT_WORDS] = [MAGIC, low, high, self.raw.base()?, size, counters];
+        let sizes = plan.extents.iter().flat_map(|pool| [pool.bytes, pool.written, pool.count]);
+        let words = front.into_iter().chain(sizes.map(|size| size as u64));
+        let mut bytes: Vec<u8> = words.flat_map(u64::to_le_bytes).collect();
+        bytes.extend(xxh3_64(&bytes).to_le_bytes());
+        Ok(bytes)
+    }
+}
+
+impl<T: DeviceLayout> Arena<T, Device> {
+    /// Copies the start of `bytes`, which came from another arena's [`bytes_on`](Self::bytes_on),
+    /// into a new arena, and fixes up the pointers. `manifest` is that arena's
+    /// [`manifest`](Self::manifest). The copy is queued on the buffer's stream.
+    ///
+    /// The bytes are treated as a kernel's output: the host checks them before it reads them, but a
+    /// launch does not. Call [`check`](Self::check) first unless you trust the sender. It waits only
+    /// where [`copy_to`](Self::copy_to) would go through the host.
+    ///
+    /// # Errors
+    /// [`Altered`](Error::Altered) or [`OtherType`](Error::OtherType) for the manifest;
+    /// [`CutShort`](Error::CutShort) if the buffer is too small; a buffer of another context; or as
+    /// for [`copy_to`](Self::copy_to).
+    pub fn from_device_bytes(
+        memory: Device,
+        manifest: &[u8],
+        bytes: &impl DevicePtr<u8>,
+    ) -> Result<Self> {
+        let (plan, old_base): (Plan, u64) = parse(schema_of::<T>()?, manifest)?;
+        if bytes.len() < plan.size_bytes() {
+            return Err(Error::CutShort {
+                len: bytes.len() as u64,
+                needed: plan.size_bytes() as u64,
+            });
+        }
+        let mut arena = Self::with_capacity(memory, plan.allocation_bytes())?;
+        arena.raw.receive(plan, old_base, bytes)?;
+        Ok(arena)
+    }
+}
+
+impl RawArena {
+    fn receive(&mut self, plan: Plan, old_base: u64, bytes: &impl DevicePtr<u8>) -> Result<()> {
+        let (shift, heap) = (self.make_room(&plan)?, self.block.heap.clone());
+        let (gpu, stream) = (heap.card()?, bytes.stream());
+        let (base, size) = (self.block.address() + shift as u64, plan.size_bytes());
+        // The allocation is ordered on the handle's stream, and this carries that to the buffer's.
+        drop(self.block.begin(&gpu.stream, Access::Write)?);
+        {
+            let _use = self.block.begin(stream, Access::Write)?;
+            let (from, _lent) = bytes.device_ptr(stream);
+            let bound = gpu.bind()?;
+            // SAFETY: both hold `size` bytes, and the stream is ordered to use them.
+            unsafe { call!(bound, cuMemcpyDtoDAsync_v2(base, from, size, stream.cu_stream())) }?;
+        }
+        self.contents = Some(Contents { plan: plan.clone(), shift, guards: None });
+        if let Some(mover) = Mover::new(&heap, &plan)? {
+            let _use = self.block.begin(&gpu.stream, Access::Write)?;
+            // SAFETY: `make_room` found room for the plan, and `_use` has ordered the stream.
+            return unsafe { mover.run(base, base, base.wrapping_sub(old_base)) };
+        }
+        let mut copy: Vec<u8> = self.read_range(0..size)?;
+        // SAFETY: `copy` outlives the image, and nothing changes it.
+        let image =
+            unsafe { Image::new(copy.as_mut_ptr(), size, old_base, plan.schema, plan.extents) };
+        pack::check(&image)?;
+        self.store_relocated(&image, shift)
+    }
+}
+
+/// The sender's plan and base address.
+fn parse(schema: &'static Schema, manifest: &[u8]) -> Result<(Plan, u64)> {
+    let (words, rest) = manifest.as_chunks::<8>();
+    let words: Vec<u64> = words.iter().copied().map(u64::from_le_bytes).collect();
+    let (&[MAGIC, low, high, base, size, counters, ref sizes @ .., checksum], []) =
+        (&words[..], rest)
+    else {
+        return Err(Error::altered("this is not a whole manifest from this release of cunest"));
+    };
+    if xxh3_64(&manifest[..manifest.len() - 8]) != checksum {
+        return Err(Error::altered("the manifest's checksum does not match"));
+    }
+    schema.require_fingerprint(bytemuck::cast([low, high]))?;
+
+    let misfit = || Error::altered("the manifest's sizes do not add up");
+    let extents: Vec<Extent> = (bytemuck::cast_slice(sizes).as_chunks::<3>().0.iter())
+        .map(|&[bytes, written, count]| Extent { offset: 0, bytes, written, count })
+        .collect();
+    let adds_up: bool = sizes.len() == 3 * schema.pools.len()
+        && extents[0].bytes == schema.pools[0].stride
+        && extents.iter().zip(&schema.pools).all(|(extent, pool)| {
+            extent.written <= extent.bytes && extent.count <= extent.written / pool.stride
+        });
+    if !adds_up {
+        return Err(misfit());
+    }
+    let plan: Plan = Plan::new(schema, extents, 0, counters != 0).map_err(|_| misfit())?;
+    let is_placed: bool =
+        base != 0 && base.is_multiple_of(plan.align() as u64) && base.checked_add(size).is_some();
+    if is_placed && plan.size_bytes() as u64 == size { Ok((plan, base)) } else { Err(misfit()) }
+}

@@ -1,0 +1,82 @@
+//! Where an element holds the descriptors of one pool, found without following any of them.
+
+use crate::schema::{Form, Probe, ProbeKind, Scalar, Schema};
+
+/// One step from an element towards a descriptor. Offsets are those of every array's first item.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Turn {
+    /// Into each of an array's items, every one of which has `rows` descriptors.
+    Each { count: usize, stride: usize, rows: usize },
+    /// Into the variant that has the tag `value`.
+    When { offset: usize, tag: Scalar, value: i128 },
+}
+
+/// The descriptors that lead from one element to `pool`.
+#[derive(Clone, Debug)]
+pub(crate) struct Slots {
+    pub pool: usize,
+    pub form: Form,
+    /// The offset of the first.
+    pub offset: usize,
+    /// How many there are, counting those of variants that are absent.
+    pub rows: usize,
+    pub turns: Vec<Turn>,
+}
+
+impl Slots {
+    /// Those of all the pools that an element of `owner` leads to.
+    pub fn all(schema: &Schema, owner: usize) -> Vec<Self> {
+        collect(schema.probes(owner), 0, schema.pools[owner].first_site)
+    }
+
+    /// The offset of descriptor number `row` in `element`, unless its variant is absent.
+    #[inline]
+    pub fn find(&self, element: &[u8], row: usize) -> Option<usize> {
+        let mut shift: usize = 0;
+        for turn in &self.turns {
+            match *turn {
+                Turn::Each { count, stride, rows } => shift += row / rows % count * stride,
+                Turn::When { offset, tag, value } => {
+                    if tag.decode(&element[shift + offset..]) != value {
+                        return None;
+                    }
+                }
+            }
+        }
+        Some(shift + self.offset)
+    }
+
+    pub fn is_conditional(&self) -> bool {
+        self.turns.iter().any(|turn| matches!(turn, Turn::When { .. }))
+    }
+}
+
+fn collect(probes: &[Probe], start: usize, first_site: usize) -> Vec<Slots> {
+    let mut found: Vec<Slots> = Vec::new();
+    for probe in probes {
+        let offset: usize = start + probe.offset;
+        match &probe.kind {
+            ProbeKind::Bool | ProbeKind::Char => {}
+            ProbeKind::Row { site, form, .. } => {
+                let pool: usize = first_site + site;
+                found.push(Slots { pool, form: *form, offset, rows: 1, turns: Vec::new() });
+            }
+            &ProbeKind::Repeat { count, stride, ref probes } => {
+                for mut slots in collect(probes, offset, first_site) {
+                    slots.turns.insert(0, Turn::Each { count, stride, rows: slots.rows });
+                    slots.rows *= count;
+                    found.push(slots);
+                }
+            }
+            ProbeKind::Choice { tag, variants } => {
+                for (value, probes) in variants {
+                    for mut slots in collect(probes, start, first_site) {
+                        slots.turns.insert(0, Turn::When { offset, tag: *tag, value: *value });
+                        found.push(slots);
+                    }
+                }
+            }
+        }
+    }
+    found
+}

@@ -1,0 +1,103 @@
+use cunest::cudarc::driver::{LaunchConfig, PushKernelArg};
+use cunest::{Arena, Device, DeviceLayout, Error, Memory, Options, Pinned, path};
+use cunest_test_support::gpu;
+
+use crate::graph::{Node, edges, graph, offsets, write_and_read_every_part};
+use crate::run;
+
+#[test]
+fn every_part_is_written_and_read() {
+    let Some(stream) = gpu() else { return };
+    for count in [0, 1, 100, 300_001] {
+        write_and_read_every_part(Device::new(&stream).unwrap(), count);
+        write_and_read_every_part(Pinned::new(&stream).unwrap(), count);
+    }
+    let budget = cunest::Plan::of(&graph(50_000)).unwrap().size_bytes();
+    let full = Device::with_options(&stream, Options::new().budget(budget)).unwrap();
+    write_and_read_every_part(full, 50_000);
+}
+
+#[test]
+fn flat_kernels_and_copies_take_a_pool_with_its_offsets() {
+    const ADD_ROW: &str = r#"
+    extern "C" __global__ void add_row(const unsigned* offsets, unsigned* values, unsigned rows) {
+      unsigned row = blockIdx.x * blockDim.x + threadIdx.x;
+      if (row < rows) for (unsigned i = offsets[row]; i < offsets[row + 1]; i++) values[i] += row;
+    }"#;
+    let Some(stream) = gpu() else { return };
+    let other = stream.context().new_stream().unwrap();
+    let kernel = cunest::compile::<u32>(&stream, ADD_ROW).unwrap().kernel("add_row").unwrap();
+    for count in [10, 100_000] {
+        let mut nodes = graph(count);
+        let mut arena = Arena::build(Device::new(&stream).unwrap(), &nodes).unwrap();
+        let starts = arena.offsets_on::<u32, _>(path!(Node.edges), &other).unwrap();
+        assert!(other.clone_dtoh(&starts).unwrap() == offsets(&nodes));
+        let mut values = arena.pool_on_mut(path!(Node.edges), &other).unwrap();
+        let mut launch = other.launch_builder(&kernel);
+        launch.arg(&starts).arg(&mut values).arg(&count);
+        // SAFETY: those are the kernel's parameters, and the offsets stay inside the values.
+        unsafe { launch.launch(LaunchConfig::for_num_elems(count)) }.unwrap();
+        for (node, row) in nodes.iter_mut().zip(0..) {
+            node.edges.iter_mut().for_each(|edge| *edge += row);
+        }
+        assert!(stream.clone_dtoh(&values).unwrap() == edges(&nodes));
+        drop(values);
+        assert!(arena.to_host().unwrap() == nodes);
+    }
+}
+
+#[test]
+fn a_kernel_finds_the_offsets_of_every_form_of_row() {
+    #[derive(DeviceLayout)]
+    struct A {
+        #[layout(compact)]
+        compact: Vec<u16>,
+        #[layout(len(count: i16))]
+        counted: Vec<u16>,
+        pair: [Vec<u16>; 2],
+        boxed: Box<u8>,
+    }
+    let Some(stream) = gpu() else { return };
+    let a = |n: u16| A {
+        compact: vec![n; 2],
+        counted: vec![n; 2],
+        pair: [vec![n; 2], vec![n; 2]],
+        boxed: Box::new(1),
+    };
+    let arena =
+        Arena::build(Device::new(&stream).unwrap(), &Vec::from_iter((0..9000).map(a))).unwrap();
+    let every = |step: usize, rows: i64| Vec::from_iter((0..=rows * step as i64).step_by(step));
+    arena.memory().trim().unwrap();
+    let on_gpu = |offsets: cunest::Result<_>| {
+        stream.clone_dtoh::<i64, cunest::cudarc::driver::CudaSlice<i64>>(&offsets.unwrap()).unwrap()
+    };
+    assert!(on_gpu(arena.offsets_on(path!(A.compact), &stream)) == every(2, 9000));
+    assert!(on_gpu(arena.offsets_on(path!(A.counted), &stream)) == every(2, 9000));
+    assert!(on_gpu(arena.offsets_on(path!(A.pair), &stream)) == every(2, 18_000));
+    assert!(on_gpu(arena.offsets_on(path!(A.boxed), &stream)) == every(1, 9000));
+    assert_eq!(arena.memory().stats().staging_bytes, 0, "the descriptors were downloaded");
+}
+
+#[test]
+fn rows_that_a_kernel_changed_are_noticed() {
+    let Some(stream) = gpu() else { return };
+    let nodes = graph(50_000);
+    let after = |body: &str| {
+        let mut arena = Arena::build(Device::new(&stream).unwrap(), &nodes).unwrap();
+        run(&mut arena, &stream, body);
+        arena.read_pool(path!(Node.edges))
+    };
+    let all = edges(&nodes);
+    assert!(after("root[49999].edges.len--;").unwrap() == all[..all.len() - 1]);
+    assert!(after("root[5].edges.ptr = nullptr;").unwrap() == all);
+    let swap =
+        "auto first = root[6].edges; root[6].edges = root[11].edges; root[11].edges = first;";
+    for (body, row) in [(swap, "row 6 "), ("root[49998].edges.len--;", "row 49999 ")] {
+        assert!(
+            matches!(after(body), Err(Error::NotFlat { reason, .. }) if reason.starts_with(row))
+        );
+    }
+    for body in ["root[49999].edges.len++;", "root[49999].edges.len += 1ull << 62;"] {
+        assert!(matches!(after(body), Err(Error::Invalid { index: 49_999, .. })));
+    }
+}
