@@ -4,6 +4,7 @@ use std::ptr;
 use std::sync::{Arc, Mutex};
 
 use super::driver::{Bound, call, is_out_of_memory, try_twice};
+use super::fence::Fence;
 use super::managed::{self, Hint};
 use super::order::Order;
 use super::{Access, Heap, HostBuffer, Kind, lock};
@@ -152,17 +153,13 @@ impl Block {
         };
         let (bound, mut order) = (try_twice(|| gpu.bind())?, lock(&self.order));
         if let (Some(pool), Storage::Pooled) = (&self.heap.pool, &self.storage) {
-            let fences = order.all_fences();
             // SAFETY: either the fences cover every use, or the host has waited for them all.
-            return match fences
-                .map(|fences| unsafe { pool.free_after(bound, self.address, &fences) })
-            {
-                Some(Ok(())) => Ok(()),
-                // SAFETY: as above.
-                _ => bound.wait_for_everything().and_then(|()| {
-                    try_twice(|| unsafe { pool.free_after(bound, self.address, &[]) })
-                }),
-            };
+            let free = |fences: &[Fence]| unsafe { pool.free_after(bound, self.address, fences) };
+            if order.all_fences().is_some_and(|fences| free(&fences).is_ok()) {
+                return Ok(());
+            }
+            bound.wait_for_everything()?;
+            return try_twice(|| free(&[]));
         }
         order.wait_for_all(bound).or_else(|_| bound.wait_for_everything())?;
         match self.storage {

@@ -57,12 +57,11 @@ impl Fence {
 
     /// Makes later work on `stream` come after this.
     pub fn hold_back(&self, bound: Bound<'_>, stream: &CudaStream) -> Result<()> {
-        // SAFETY: the reference keeps the stream alive.
         if self.is_on(stream) {
-            Ok(())
-        } else {
-            unsafe { self.hold_back_raw(bound, stream.cu_stream()) }
+            return Ok(());
         }
+        // SAFETY: the reference keeps the stream alive.
+        unsafe { self.hold_back_raw(bound, stream.cu_stream()) }
     }
 
     /// # Safety

@@ -179,8 +179,8 @@ impl Block {
             }
             if order.writer.is_some() || !order.readers.is_empty() || order.has_unknown_work() {
                 let bound: Bound<'_> = gpu.bind()?;
-                if order.captured {
-                    // Waiting for the whole context would ruin the capture.
+                if order.has_unknown_work() {
+                    // Waiting for the whole context would ruin a capture.
                     bound.refuse_capture(&gpu.stream, "the host's access to an arena")?;
                 }
                 order.wait_for_all(bound)?;

@@ -23,6 +23,10 @@ impl Faulty<'_> {
             (Err(error), _) => panic!("call {}, {failed:?}, gave: {error}", self.call),
         }
     }
+
+    fn drop<T>(&self, value: T) {
+        self.run(|| Ok(value).map(drop));
+    }
 }
 
 /// Runs `test` on a fresh device for each call that its faulty step makes.
@@ -113,7 +117,7 @@ fn in_a_launch<M: GpuMemory>(rig: &Rig<M>) {
         let (mut arena, stream) = (rig.build(&small(1)), rig.new_stream());
         let argument = arena.on_mut(&stream).unwrap();
         rig.add_with(&stream, &argument, 1);
-        faulty.run(|| Ok(drop(argument)));
+        faulty.drop(argument);
         assert_eq!(arena.to_host().unwrap(), small(2));
     });
 }
@@ -124,7 +128,7 @@ fn in_drop<M: GpuMemory>(rig: &Rig<M>) {
         arena.rebuild(&small(2)).unwrap();
         let reader = rig.new_stream();
         rig.sum(&reader, &arena);
-        faulty.run(|| Ok(drop(arena)));
+        faulty.drop(arena);
         assert_eq!(rig.sums(), [10, 20]);
     });
 }
@@ -152,7 +156,7 @@ fn in_scratch<M: GpuMemory>(rig: &Rig<M>) {
     for_each_call(rig, |rig, faulty| {
         let scratch = Scratch::new(rig.memory());
         scratch.buffer::<u8>(100).unwrap();
-        faulty.run(|| Ok(drop(scratch)));
+        faulty.drop(scratch);
     });
 }
 

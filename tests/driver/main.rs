@@ -9,6 +9,7 @@ mod model;
 mod bytes;
 mod calls;
 mod capacity;
+mod capture;
 mod costs;
 mod faults;
 mod managed;

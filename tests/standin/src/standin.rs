@@ -79,6 +79,11 @@ impl StandIn {
         self.context.load_module(Ptx::from_src("")).expect("a module loads")
     }
 
+    /// Makes every stream say that it is capturing a graph. Nothing else changes: work is still queued.
+    pub fn claim_capture(&self, capturing: bool) {
+        self.device(|device| device.capturing = capturing);
+    }
+
     /// Calls of one entry point, named without `_v2`.
     ///
     /// # Panics

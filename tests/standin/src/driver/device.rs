@@ -25,6 +25,7 @@ pub(crate) struct Device {
     pub(crate) counters: Counters,
     pub(crate) usage: BTreeMap<Kind, Usage>,
     pub(crate) violations: Vec<String>,
+    pub(crate) capturing: bool,
     pub(crate) fault: Option<Fault>,
     pub(crate) failed_call: Option<&'static str>,
 }

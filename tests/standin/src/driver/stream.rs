@@ -124,8 +124,8 @@ impl Driver {
     }
 
     pub(super) fn stream_is_capturing(&mut self, stream: Handle, out: Out<u32>) -> Outcome {
-        self.stream(stream)?;
-        out.set(0)
+        let device = owner(self.stream(stream)?);
+        out.set(self.device(device).capturing.into())
     }
 
     fn event(&mut self, event: Handle) -> Outcome<Vec<Id>> {
