@@ -91,8 +91,8 @@ unsafe impl<'v> Part<'v> for Repeated<'v> {
 
     unsafe fn write(&self, range: Range<usize>, spot: Spot, step: usize, writer: &mut Writer<'_>) {
         let at_once: usize = match self.holds {
-            Holds::NoRows if step == self.len * self.item_bytes => range.len() * self.len,
-            Holds::NoRows => self.len,
+            Holds::Nothing if step == self.len * self.item_bytes => range.len() * self.len,
+            Holds::Nothing => self.len,
             // Rows are described in the order in which they were measured.
             Holds::AdjacentRows | Holds::AnyRows => 1,
         };
@@ -111,7 +111,7 @@ unsafe impl<'v> Part<'v> for Repeated<'v> {
     }
 
     fn measure(&self, index: usize, measure: &mut Measure<'v>) {
-        if self.holds != Holds::NoRows {
+        if self.holds != Holds::Nothing {
             self.items(index..index + 1).for_each(|item| self.item.measure(item, measure));
         }
     }
@@ -180,7 +180,7 @@ unsafe impl<'v> Part<'v> for Keyed<'v> {
     }
 
     fn sum_up(&self, range: Range<usize>, add: &mut dyn FnMut(Count)) {
-        if self.values.holds() != Holds::NoRows {
+        if self.values.holds() != Holds::Nothing {
             self.key.runs(range).for_each(|(_, values)| self.values.sum_up(values, add));
         }
     }

@@ -16,7 +16,7 @@ pub(super) trait Filler: Send + Sync {
     /// The schema of one element.
     fn schema(&self) -> Result<&'static Schema>;
 
-    /// The elements of `rows`. They must hold no rows of their own.
+    /// The elements of `rows`, whose bounds are offsets. They must hold no rows of their own.
     fn elements<'v>(&'v self, bounds: Bounds<'v>, rows: Range<usize>)
     -> Box<dyn Elements<'v> + 'v>;
 }
@@ -87,16 +87,21 @@ impl<T: DeviceLayout + Default, F: Fn(usize, &mut [T])> Filled<'_, T, F> {
     fn filled<'r>(&self, long: &'r LongRow<T>) -> &'r [T] {
         long.elements.get_or_init(|| {
             let mut elements: Vec<T> = Vec::new();
-            self.append(long.row, &mut elements);
+            self.fill_rows(long.row..long.row + 1, &mut elements);
             elements
         })
     }
 
-    fn append(&self, row: usize, elements: &mut Vec<T>) {
-        let (start, len): (usize, usize) = (elements.len(), self.bounds.row(row).len());
-        if len > 0 {
-            elements.resize_with(start + len, T::default);
-            (self.fill)(row, &mut elements[start..]);
+    /// Replaces `elements` with those of `rows`.
+    fn fill_rows(&self, rows: Range<usize>, elements: &mut Vec<T>) {
+        let span: Range<usize> = self.bounds.span(rows.clone());
+        elements.clear();
+        elements.resize_with(span.len(), T::default);
+        for row in rows {
+            let Range { start, end } = self.bounds.row(row);
+            if start < end {
+                (self.fill)(row, &mut elements[start - span.start..end - span.start]);
+            }
         }
     }
 }
@@ -125,11 +130,11 @@ where
                 row += 1;
                 self.long_row(row - 1)
             } else {
-                buffer.clear();
-                while start + buffer.len() < range.end && !self.is_long(row) {
-                    self.append(row, buffer);
+                let first: usize = row;
+                while self.bounds.span(first..row).end < range.end && !self.is_long(row) {
                     row += 1;
                 }
+                self.fill_rows(first..row, buffer);
                 buffer
             };
             let piece: &[T] = &filled[next - start..filled.len().min(range.end - start)];

@@ -16,6 +16,7 @@ struct A {
     #[layout(len(n: i8))]
     counted: Vec<u8>,
     maybe: Option<B>,
+    #[allow(clippy::vec_box, reason = "a box cannot be zero")]
     boxes: Vec<Box<B>>,
     #[layout(skip)]
     skipped: u8,

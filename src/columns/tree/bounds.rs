@@ -21,20 +21,18 @@ impl<'v> Bounds<'v> {
         Self::Each(Arc::new(move |row| row * len..(row + 1) * len))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn row(&self, row: usize) -> Range<usize> {
         self.span(row..row + 1)
     }
 
     /// From the start of the first of `rows` to the end of the last.
-    #[inline]
+    #[inline(always)]
     pub fn span(&self, rows: Range<usize>) -> Range<usize> {
         match self {
             Self::Narrow(all) => all[rows.start] as usize..all[rows.end] as usize,
             Self::Wide(all) => all[rows.start] as usize..all[rows.end] as usize,
-            Self::Each(_) if rows.is_empty() => 0..0,
-            Self::Each(row) if rows.len() == 1 => row(rows.start),
-            Self::Each(row) => row(rows.start).start..row(rows.end - 1).end,
+            Self::Each(row) => span_of(&**row, rows),
         }
     }
 
@@ -59,5 +57,13 @@ impl<'v> Bounds<'v> {
             return None;
         }
         find_first(rows, |mut rows| rows.find(|&row| self.row(row).len() > limit))
+    }
+}
+
+fn span_of(row: &dyn Fn(usize) -> Range<usize>, rows: Range<usize>) -> Range<usize> {
+    match rows.len() {
+        0 => 0..0,
+        1 => row(rows.start),
+        _ => row(rows.start).start..row(rows.end - 1).end,
     }
 }

@@ -30,7 +30,7 @@ impl<'v> Column<'v> {
         let stride: usize = schema.pools[pool].stride;
         let (holds, has_gaps): (Holds, bool) = match &content {
             Content::Whole(_) if schema.pools[pool].sites > 0 => (Holds::AnyRows, false),
-            Content::Whole(_) | Content::Blank => (Holds::NoRows, false),
+            Content::Whole(_) | Content::Blank => (Holds::Nothing, false),
             Content::Part(part) => (part.holds(), part.written_bytes() < stride),
         };
         Arc::new(Self { pool, stride, holds, content, has_gaps })
@@ -143,6 +143,6 @@ unsafe impl<'v> Elements<'v> for Run<'v> {
     }
 
     fn holds_no_rows(&self) -> bool {
-        self.column.holds == Holds::NoRows
+        self.column.holds == Holds::Nothing
     }
 }

@@ -21,7 +21,7 @@ use crate::schema::Schema;
 /// How the rows inside some elements can be measured, from the cheapest way to the dearest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Holds {
-    NoRows,
+    Nothing,
     /// Their bytes follow from the offsets at the two ends of a range.
     AdjacentRows,
     /// Each must be looked at.
@@ -44,7 +44,7 @@ pub(crate) unsafe trait Part<'v>: Send + Sync {
     unsafe fn write(&self, range: Range<usize>, spot: Spot, step: usize, writer: &mut Writer<'_>);
 
     fn holds(&self) -> Holds {
-        Holds::NoRows
+        Holds::Nothing
     }
 
     /// Measures one element's rows, in the order in which `write` describes them.
@@ -76,7 +76,7 @@ impl<'v> Fields<'v> {
         }
         parts.sort_by_key(|(offset, _)| *offset);
         let take_turns: bool = schema.pools.iter().any(|pool| pool.shared)
-            && parts.iter().filter(|(_, part)| part.holds() != Holds::NoRows).count() > 1;
+            && parts.iter().filter(|(_, part)| part.holds() != Holds::Nothing).count() > 1;
         Box::new(Self { parts, take_turns })
     }
 }
@@ -99,7 +99,7 @@ unsafe impl<'v> Part<'v> for Fields<'v> {
     }
 
     fn holds(&self) -> Holds {
-        self.parts.iter().map(|(_, part)| part.holds()).max().unwrap_or(Holds::NoRows)
+        self.parts.iter().map(|(_, part)| part.holds()).max().unwrap_or(Holds::Nothing)
     }
 
     fn measure(&self, index: usize, measure: &mut Measure<'v>) {

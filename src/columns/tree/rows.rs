@@ -79,7 +79,7 @@ unsafe impl<'v> Part<'v> for Rows<'v> {
         let (column, row) = (&self.column, self.bounds.row(index));
         match measure.count(column.pool, self.form, row.len(), column.stride) {
             None => measure.split_off(column.pool, row.len(), || column.clone().run(row.start)),
-            Some(_) if column.holds == Holds::NoRows || row.is_empty() => {}
+            Some(_) if column.holds == Holds::Nothing || row.is_empty() => {}
             Some(site) => measure
                 .inside(column.pool, row.len(), |measure| column.measure_all(row, site, measure)),
         }
