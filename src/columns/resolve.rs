@@ -89,12 +89,13 @@ impl Resolver {
             Some(Whole::Fill(filler)) => {
                 Content::Whole(filler.elements(used.bounds.clone(), used.rows.clone()))
             }
-            // Guards and other paths' rows would lie among the zeros.
-            None if !has_parts && draft.pool != 0 && !pool.shared && self.guard_bytes == 0 => {
+            None if has_parts || draft.pool == 0 => Content::Part(self.parts(draft, used)?),
+            // Guards or other paths' rows lie among these.
+            None if pool.shared || self.guard_bytes > 0 => Content::Unset,
+            None => {
                 self.blank.push(draft.pool);
                 Content::Blank
             }
-            None => Content::Part(self.parts(draft, used)?),
         };
         Ok(Column::new(self.schema, draft.pool, content))
     }

@@ -236,3 +236,10 @@ fn flat_roots_and_elements_with_no_bytes() {
     let units = Columns::new().lengths(path!([]), &[2, 1]).values(path!([]), &[(); 3]);
     assert_same(&units, &vec![vec![(); 2], vec![()]]);
 }
+
+#[test]
+fn the_padding_inside_a_field_is_zero() {
+    let padded = [(1u8, 2u32), (3, 4)];
+    let flat = Columns::new().field(path!(<((u8, u32),)>.0), &padded);
+    assert_same(&flat, &padded.map(|pair| (pair,)).to_vec());
+}

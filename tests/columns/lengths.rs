@@ -60,9 +60,12 @@ fn poison_goes_only_where_any_bytes_are_valid() {
         .lengths(path!(<(Vec<i32>, Vec<bool>, String)>.0), &[2])
         .lengths(path!(<(Vec<i32>, Vec<bool>, String)>.1), &[1])
         .lengths(path!(<(Vec<i32>, Vec<bool>, String)>.2), &[1]);
-    let arena = Arena::build(Host::with_options(Options::new().fill(Fill::Poison)), &flat).unwrap();
-    arena.check().unwrap();
-    assert_eq!(arena.to_host().unwrap(), [(vec![-1, -1], vec![false], "\0".to_owned())]);
+    for guard_bytes in [0, 16] {
+        let host = Host::with_options(Options::new().fill(Fill::Poison).guard_bytes(guard_bytes));
+        let arena = Arena::build(host, &flat).unwrap();
+        arena.check().unwrap();
+        assert_eq!(arena.to_host().unwrap(), [(vec![-1, -1], vec![false], "\0".to_owned())]);
+    }
 }
 
 #[test]

@@ -10,6 +10,8 @@ use crate::schema::Schema;
 pub(crate) enum Content<'v> {
     /// The pool is among the blueprint's blank ones, so no job writes it.
     Blank,
+    /// Elements with no values, in a pool that jobs write.
+    Unset,
     /// Whole elements.
     Whole(Box<dyn Elements<'v> + 'v>),
     /// Elements that are zero but for this part.
@@ -30,7 +32,7 @@ impl<'v> Column<'v> {
         let stride: usize = schema.pools[pool].stride;
         let (holds, has_gaps): (Holds, bool) = match &content {
             Content::Whole(_) if schema.pools[pool].sites > 0 => (Holds::AnyRows, false),
-            Content::Whole(_) | Content::Blank => (Holds::Nothing, false),
+            Content::Whole(_) | Content::Blank | Content::Unset => (Holds::Nothing, false),
             Content::Part(part) => (part.holds(), part.written_bytes() < stride),
         };
         Arc::new(Self { pool, stride, holds, content, has_gaps })
@@ -66,7 +68,7 @@ impl<'v> Column<'v> {
     /// As [`Elements::measure`].
     fn measure(&self, range: Range<usize>, site: usize, measure: &mut Measure<'v>) -> usize {
         match &self.content {
-            Content::Blank => range.len(),
+            Content::Blank | Content::Unset => range.len(),
             Content::Whole(elements) => elements.measure(range, site, measure),
             Content::Part(_) if self.holds == Holds::AdjacentRows && !measure.is_splitting() => {
                 let taken: usize = self.longest_prefix(&range);
@@ -105,6 +107,9 @@ impl<'v> Column<'v> {
             match &self.content {
                 _ if range.is_empty() => {}
                 Content::Blank => {}
+                Content::Unset => {
+                    spot.to.write_bytes(writer.fill_byte(self.pool), range.len() * self.stride);
+                }
                 Content::Whole(elements) => elements.write(range, spot, writer),
                 Content::Part(part) => {
                     if self.has_gaps {
@@ -137,7 +142,7 @@ unsafe impl<'v> Elements<'v> for Run<'v> {
         let bytes: &'v [u8] = match &self.column.content {
             Content::Whole(elements) => elements.verbatim()?,
             Content::Part(part) if !self.column.has_gaps => part.verbatim()?,
-            Content::Part(_) | Content::Blank => return None,
+            Content::Part(_) | Content::Blank | Content::Unset => return None,
         };
         bytes.get(self.first * self.column.stride..)
     }
