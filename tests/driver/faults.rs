@@ -25,7 +25,10 @@ impl Faulty<'_> {
     }
 
     fn drop<T>(&self, value: T) {
-        self.run(|| Ok(value).map(drop));
+        self.run(|| {
+            drop(value);
+            Ok(())
+        });
     }
 }
 
