@@ -136,8 +136,11 @@ impl RawArena {
     ) -> Result<()> {
         let (schema, column) = (self.plan()?.schema, self.column::<E>(pool, offset)?);
         if values.len() != column.count {
-            let reason: String =
-                format!("{} values were given for {} elements", values.len(), column.count);
+            let reason: String = format!(
+                "the number of values is {}, but that of elements is {}",
+                values.len(),
+                column.count
+            );
             return Err(Error::Lengths { path: schema.path_text(steps), reason });
         }
         if !E::SHAPE.verbatim {

@@ -1,6 +1,6 @@
 //! Replaces a file in one step, so that a kill or a full disk leaves the old one whole.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File, OpenOptions, Permissions};
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -32,7 +32,13 @@ pub(super) fn replace(
 
     let unique: u64 = RandomState::new().hash_one(std::process::id());
     let name: PathBuf = folder.join(format!(".cunest-{unique:016x}.tmp"));
-    let mut file: File = File::create_new(&name)?;
+    let mut options: OpenOptions = File::options();
+    // Nobody who cannot open the old file may open the new one, even before it has its permissions.
+    #[cfg(unix)]
+    if permissions.is_some() {
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    }
+    let mut file: File = options.write(true).create_new(true).open(&name)?;
     let draft = Draft(name);
     permissions.map_or(Ok(()), |permissions| file.set_permissions(permissions))?;
     write(&mut file)?;

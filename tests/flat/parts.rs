@@ -56,7 +56,7 @@ fn a_refused_write_changes_nothing() {
     let mut arena = build(&graph(3));
     assert_eq!(
         arena.write_field(path!(Node.rank), &[1.0]).unwrap_err().to_string(),
-        "`Node.rank`: 1 values were given for 3 elements"
+        "`Node.rank`: the number of values is 1, but that of elements is 3"
     );
     let forged = arena.write_field(path!(Node.edges), &[vec![], vec![], vec![]]);
     assert!(

@@ -1,11 +1,9 @@
-use std::sync::Arc;
-
-use cunest::cudarc::driver::CudaStream;
 use cunest::{Arena, Device, Error, Host, Managed, Options, Pinned};
-use cunest_standin::{Config, StandIn};
+use cunest_standin::Config;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::every_kind::{self, EveryKind};
+use crate::kernels::with_kernels;
 use crate::{fail_each_call, on_standin, run};
 
 type Rows = Vec<Vec<u8>>;
@@ -13,23 +11,6 @@ type Rows = Vec<Vec<u8>>;
 /// Large enough to be copied by kernels.
 fn rows() -> Rows {
     (0..9).map(|row| vec![row; usize::from(row) << 15]).collect()
-}
-
-/// Gives the device the one kernel that `Rows` need. Its real source is tested on a GPU.
-fn with_kernel(test: impl FnOnce(&StandIn, &Arc<CudaStream>)) {
-    let Some(()) = cunest_test_support::nvrtc() else { return };
-    on_standin(Config::default(), |standin, stream| {
-        standin.register_kernel("cunest_copy_moved", &[8; 6], |launch| {
-            let [from, to, words, stride, mask, delta] =
-                [0, 1, 2, 3, 4, 5].map(|index| launch.param::<u64>(index));
-            for index in 0..words {
-                let word: u64 = launch.read(from + 8 * index);
-                let moves = word != 0 && mask >> (index % stride) & 1 == 1;
-                launch.write(to + 8 * index, if moves { word.wrapping_add(delta) } else { word });
-            }
-        });
-        test(standin, stream);
-    });
 }
 
 #[test]
@@ -53,7 +34,7 @@ fn a_copy_passes_through_every_kind() {
 
 #[test]
 fn a_copy_on_one_card_is_only_queued() {
-    with_kernel(|standin, stream| {
+    with_kernels(|standin, stream| {
         let other = standin.context().new_stream().unwrap();
         let memory = Device::new(&other).unwrap();
         let mut source = Arena::build(Device::new(stream).unwrap(), &rows()).unwrap();
@@ -85,8 +66,8 @@ fn a_copy_on_one_card_is_only_queued() {
 
 #[test]
 fn a_copy_to_another_card_is_one_peer_copy() {
-    with_kernel(|first, from| {
-        with_kernel(|second, to| {
+    with_kernels(|first, from| {
+        with_kernels(|second, to| {
             let source = Arena::build(Device::new(from).unwrap(), &rows()).unwrap();
             let copy = source.copy_to(Device::new(to).unwrap()).unwrap();
             assert_eq!(second.calls("cuMemcpyPeerAsync"), 1);
@@ -109,7 +90,7 @@ fn a_copy_to_another_card_is_one_peer_copy() {
 
 #[test]
 fn a_failed_copy_leaks_nothing() {
-    with_kernel(|standin, stream| {
+    with_kernels(|standin, stream| {
         let source = Arena::build(Device::new(stream).unwrap(), &rows()).unwrap();
         source.try_clone().unwrap();
         fail_each_call(standin, || source.try_clone(), |copy| copy.check().unwrap());
@@ -118,7 +99,7 @@ fn a_failed_copy_leaks_nothing() {
 
 #[test]
 fn large_device_bytes_become_an_arena_that_is_checked_when_read() {
-    with_kernel(|standin, stream| {
+    with_kernels(|standin, stream| {
         let (memory, other) =
             (Device::new(stream).unwrap(), standin.context().new_stream().unwrap());
         let sent = Arena::build(memory.clone(), &rows()).unwrap();

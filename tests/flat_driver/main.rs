@@ -6,6 +6,7 @@ mod every_kind;
 mod files;
 #[path = "../flat/graph.rs"]
 mod graph;
+mod kernels;
 mod pools;
 
 use std::sync::Arc;

@@ -3,6 +3,7 @@ use cunest::{Arena, Device, DeviceLayout, Error, Managed, Pinned, path};
 use cunest_standin::Config;
 
 use crate::graph::{Node, edges, graph, offsets, write_and_read_every_part};
+use crate::kernels::with_kernels;
 use crate::{EDGES, NODE_BYTES, fail_each_call, on_standin, run, swap_edges};
 
 #[test]
@@ -172,5 +173,36 @@ fn a_failed_call_leaks_nothing() {
             arena.read_field(path!(Node.rank))
         };
         fail_each_call(standin, action, |ranks| assert_eq!(ranks, [1.0, 2.0, 3.0]));
+    });
+}
+
+#[test]
+fn kernels_pack_fields_and_read_descriptors_where_they_lie() {
+    with_kernels(|standin, stream| {
+        write_and_read_every_part(Device::new(stream).unwrap(), 2500);
+        assert_eq!(standin.calls("cuMemcpy2DAsync"), 0);
+
+        let (nodes, other) = (graph(2500), standin.context().new_stream().unwrap());
+        let mut arena = Arena::build(Device::new(stream).unwrap(), &nodes).unwrap();
+        run(&mut arena, (standin, &other), |_, _| ());
+        standin.reset_counts();
+        assert!(arena.read_pool(path!(Node.edges)).unwrap() == edges(&nodes));
+        assert_eq!(standin.bytes_downloaded(), 4 * 5000 + 16);
+        let starts = arena.offsets_on::<u32, _>(path!(Node.edges), &other).unwrap();
+        assert_eq!((standin.bytes_uploaded(), standin.bytes_downloaded()), (0, 4 * 5000 + 32));
+        assert!(other.clone_dtoh(&starts).unwrap() == offsets(&nodes));
+
+        run(&mut arena, (standin, &other), |launch, first| swap_edges(launch, first, 1, 2));
+        assert!(matches!(arena.read_pool(path!(Node.edges)), Err(Error::NotFlat { .. })));
+    });
+}
+
+#[test]
+fn a_full_budget_leaves_the_slower_ways() {
+    with_kernels(|standin, stream| {
+        let budget = cunest::Plan::of(&graph(2500)).unwrap().size_bytes();
+        let full = Device::with_options(stream, cunest::Options::new().budget(budget)).unwrap();
+        write_and_read_every_part(full, 2500);
+        assert_eq!((standin.calls("cuMemcpy2DAsync"), standin.calls("cuLaunchKernel")), (6, 0));
     });
 }

@@ -1,5 +1,5 @@
 use cunest::cudarc::driver::{LaunchConfig, PushKernelArg};
-use cunest::{Arena, Device, DeviceLayout, Error, Memory, Options, Pinned, path};
+use cunest::{Arena, Columns, Device, DeviceLayout, Error, Memory, Options, Pinned, Scratch, path};
 use cunest_test_support::gpu;
 
 use crate::graph::{Node, edges, graph, offsets, write_and_read_every_part};
@@ -99,5 +99,43 @@ fn rows_that_a_kernel_changed_are_noticed() {
     }
     for body in ["root[49999].edges.len++;", "root[49999].edges.len += 1ull << 62;"] {
         assert!(matches!(after(body), Err(Error::Invalid { index: 49_999, .. })));
+    }
+}
+
+#[test]
+fn rows_that_the_gpu_made_are_flat_and_can_be_copied_and_saved() {
+    let Some(stream) = gpu() else { return };
+    let (memory, nodes) = (Device::new(&stream).unwrap(), graph(100_000));
+    let rows: Vec<Vec<u32>> = nodes.iter().map(|node| node.edges.clone()).collect();
+    let lengths = Vec::from_iter(rows.iter().map(|row| row.len() as u32));
+    let (lengths, scratch) = (stream.clone_htod(&lengths).unwrap(), Scratch::new(memory.clone()));
+    let mut arena =
+        Arena::<Vec<Vec<u32>>, _>::from_lengths(memory.clone(), &lengths, &scratch).unwrap();
+    arena.write_pool(path!([]), &edges(&nodes)).unwrap();
+    assert!(arena.offsets::<u32, _>(path!([])).unwrap() == offsets(&nodes));
+
+    let (manifest, bytes) = (arena.manifest().unwrap(), arena.bytes_on(&stream).unwrap());
+    let received = Arena::<Vec<Vec<u32>>, _>::from_device_bytes(memory.clone(), &manifest, &bytes);
+    let image = Arena::build(memory, &rows).unwrap().save_to_bytes().unwrap();
+    assert!(received.unwrap().try_clone().unwrap().save_to_bytes().unwrap() == image);
+}
+
+#[test]
+fn offsets_that_are_too_narrow_are_refused() {
+    let Some(stream) = gpu() else { return };
+    for rows in [2, 1 << 14] {
+        let long = Columns::<Vec<Vec<u8>>>::new()
+            .lengths(path!([]), &vec![(1u32 << 31) / rows; rows as usize]);
+        let arena = Arena::build(Device::new(&stream).unwrap(), &long).unwrap();
+        assert_eq!(arena.offsets::<u32, _>(path!([])).unwrap().last(), Some(&(1 << 31)));
+        let errors = [
+            arena.offsets::<i32, _>(path!([])).unwrap_err(),
+            arena.offsets_on::<i32, _>(path!([]), &stream).unwrap_err(),
+        ];
+        for error in errors {
+            assert!(
+                error.to_string().ends_with("`i32` offsets cannot count its 2147483648 elements")
+            );
+        }
     }
 }

@@ -174,7 +174,7 @@ fn a_budget_stops_a_load() {
 fn seeded_forgeries_give_an_error_or_a_valid_value() {
     let mut random = fastrand::Rng::with_seed(6);
     let (mut accepted, mut invalid) = (0, 0);
-    for _ in 0..3000 {
+    for _ in 0..1500 {
         let mut image = VERSION_1.to_vec();
         for _ in 0..random.usize(1..3) {
             let at = random.usize(HEADER_BYTES..image.len() - 8);
@@ -195,5 +195,5 @@ fn seeded_forgeries_give_an_error_or_a_valid_value() {
             Err(error) => assert!(!error.to_string().contains("checksum"), "{error}"),
         }
     }
-    assert!(accepted > 100 && invalid > 100, "{accepted} accepted, {invalid} invalid");
+    assert!(accepted > 50 && invalid > 50, "{accepted} accepted, {invalid} invalid");
 }

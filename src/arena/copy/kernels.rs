@@ -1,6 +1,6 @@
 //! Loads and launches the kernels of `kernels.cu`.
 
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::sync::{Arc, Mutex};
 
 use cudarc::driver::{
@@ -211,10 +211,11 @@ fn program() -> Program {
 fn load(stream: &CudaStream) -> Option<Module> {
     static COMPILED: Mutex<BTreeMap<(i32, i32), Vec<u8>>> = Mutex::new(BTreeMap::new());
     let (card, mut compiled) = (stream.context().compute_capability().ok()?, lock(&COMPILED));
-    if !compiled.contains_key(&card) {
-        compiled.insert(card, program().image_for(stream).ok()?);
-    }
-    let module: Module = Module::load_unchecked(stream, &compiled[&card]).ok()?;
+    let image: &[u8] = match compiled.entry(card) {
+        Entry::Occupied(known) => known.into_mut(),
+        Entry::Vacant(place) => place.insert(program().image_for(stream).ok()?),
+    };
+    let module: Module = Module::load_unchecked(stream, image).ok()?;
     module.kernel("cunest_copy_moved").ok().map(|_| module)
 }
 
