@@ -29,13 +29,14 @@ impl<'a> Definition<'a> {
         }
     }
 
-    pub fn definition(&self) -> Result<String> {
+    /// The definition, and the assertions on it.
+    pub fn definition(&self) -> Result<(String, String)> {
         let head: String = format!("struct alignas({}) {} {{\n", self.ty.shape.align, self.name);
-        let text: String = match (&self.ty.kind, bare_tag(self.ty)) {
-            (_, Some((tag, variants))) => self.tag_enum(&self.name, tag, variants, "")?,
-            (Kind::Enum { tag, variants, .. }, None) => {
-                return self.tagged_union(head, *tag, variants);
+        let (text, offsets): (String, String) = match (&self.ty.kind, bare_tag(self.ty)) {
+            (_, Some((tag, variants))) => {
+                (self.tag_enum(&self.name, tag, variants, "")?, String::new())
             }
+            (Kind::Enum { tag, variants, .. }, None) => self.tagged_union(head, *tag, variants)?,
             (Kind::Record { fields, .. }, None) => {
                 let members: Vec<(String, &Field)> =
                     self.members(fields, &self.ty.name.to_string())?;
@@ -43,15 +44,11 @@ impl<'a> Definition<'a> {
                     .iter()
                     .map(|(name, field)| self.assert_offset(name, field.place.offset))
                     .collect();
-                return Ok(head
-                    + &self.member_lines(&members, "  ")
-                    + "};\n"
-                    + &self.assert_size()
-                    + &offsets);
+                (head + &self.member_lines(&members, "  ") + "};\n", offsets)
             }
-            _ => String::new(),
+            _ => Default::default(),
         };
-        Ok(text + &self.assert_size())
+        Ok((text, self.assert_size() + &offsets))
     }
 
     /// For a type that the user has defined, whose fields' types are checked too.
@@ -133,12 +130,13 @@ impl<'a> Definition<'a> {
         Ok(text + indent + "};\n")
     }
 
+    /// The definition, and the assertions on its fields' offsets.
     fn tagged_union(
         &self,
         head: String,
         tag: Scalar,
         variants: &'static [Variant],
-    ) -> Result<String> {
+    ) -> Result<(String, String)> {
         // A nested type cannot have its owner's name.
         let tag_type: &str = if self.name == "Tag" { "Tag_" } else { "Tag" };
         let mut scope = Scope::default();
@@ -179,10 +177,7 @@ impl<'a> Definition<'a> {
         let union: String =
             if union.is_empty() { union } else { format!("  union {{\n{union}  }} data;\n") };
         let tags: String = self.tag_enum(tag_type, tag, variants, "  ")?;
-        Ok(format!(
-            "{head}{tags}{types}  {tag_type} tag;\n{union}{methods}}};\n{}{offsets}",
-            self.assert_size()
-        ))
+        Ok((format!("{head}{tags}{types}  {tag_type} tag;\n{union}{methods}}};\n"), offsets))
     }
 
     fn assertion(&self, condition: &str, what: &str) -> String {

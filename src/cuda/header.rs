@@ -160,7 +160,7 @@ fn marker_text(spelling: &Spelling<'_>) -> String {
 struct Body {
     declarations: String,
     definitions: String,
-    /// Of existing types, which may point to any of those defined.
+    /// These come last, because checking a field can need the types that it points to.
     assertions: String,
     /// By C++ name: the type that has it, and its fingerprint.
     defined: HashMap<String, (&'static Type, u128)>,
@@ -207,8 +207,9 @@ impl Body {
             fingerprint ^ xxhash_rust::xxh3::xxh3_128(path.as_bytes())
         );
         self.declarations += &definition.declaration();
-        self.definitions +=
-            &format!("\n#ifndef {guard}\n#define {guard}\n{}#endif\n", definition.definition()?);
+        let (text, assertions) = definition.definition()?;
+        self.definitions += &format!("\n#ifndef {guard}\n#define {guard}\n{text}#endif\n");
+        self.assertions += &format!("\n{assertions}");
         Ok(())
     }
 }

@@ -57,6 +57,32 @@ fn recursive_types_need_no_attribute_in_rust_or_cpp() {
     reads(File { size: 3, archive: Some(folders(1)) }, "CHECK(root.archive->files.size() == 1);");
 }
 
+#[test]
+fn a_type_may_hold_itself_through_any_wrapper() {
+    #[derive(DeviceLayout, Clone, Debug, Default, PartialEq)]
+    struct Knot {
+        arrays: Vec<[[Self; 1]; 2]>,
+        options: Vec<[[Option<Self>; 1]; 2]>,
+        both: Vec<Option<[Option<[Self; 1]>; 1]>>,
+        tuples: [Vec<[(u8, Option<Self>); 1]>; 2],
+        boxes: [Option<Box<[Option<Self>; 2]>>; 1],
+        #[layout(pointer)]
+        bare: Vec<[Option<Self>; 2]>,
+        #[layout(compact)]
+        compact: Vec<Option<Self>>,
+        inside: (u8, Vec<Option<Self>>),
+    }
+    let compact = vec![Some(Knot::default())];
+    let knot = Knot {
+        options: vec![[[None], [Some(Knot { compact, ..Knot::default() })]]],
+        ..Knot::default()
+    };
+    reads(
+        knot,
+        "CHECK(!root.options[0][0][0] && root.options[0][1][0]->compact[0]->compact.empty());",
+    );
+}
+
 fn on_a_stack_of_2_mib<R: Send>(work: impl FnOnce() -> R + Send) -> R {
     std::thread::scope(|scope| {
         std::thread::Builder::new().stack_size(2 << 20).spawn_scoped(scope, work).unwrap().join()
