@@ -12,6 +12,8 @@ use crate::error::{Error, Result};
 
 /// The same for every card, so that floating-point reductions give the same bits on all.
 const MAX_TILES: u64 = 1 << 15;
+/// As many as a large card runs at once. One thread reads each block's summary.
+const SCAN_BLOCKS: u64 = SCAN_THREADS / 2;
 /// Picked rows may repeat. Past this many elements, a tile's count would not fit in 32 bits.
 const MAX_PICKED_ELEMENTS: u64 = 1 << 44;
 
@@ -25,7 +27,7 @@ impl Scan {
         Ok(Self(ScanEnd {
             tally: queue.take(1, size_of::<Tally>() as u64)?,
             group_starts: queue.take(rows.div_ceil(32) + 1, 8)?,
-            of_block: queue.take(SCAN_THREADS, SUMMARY_BYTES)?,
+            of_block: queue.take(SCAN_BLOCKS, SUMMARY_BYTES)?,
             max_total: NONE,
             ..Default::default()
         }))
@@ -93,7 +95,7 @@ pub(super) fn most_visits(level: &Level) -> u64 {
 }
 
 fn scan_config(rows: u64) -> LaunchConfig {
-    config(rows.div_ceil(4 * SCAN_THREADS).min(SCAN_THREADS), SCAN_THREADS)
+    config(rows.div_ceil(4 * SCAN_THREADS).min(SCAN_BLOCKS), SCAN_THREADS)
 }
 
 /// Waits for the stream, and gives what a scan found.

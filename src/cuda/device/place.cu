@@ -44,7 +44,7 @@ CUNEST_DEVICE void write_descriptor(const Form& form, size_type slot, Row row) {
     words[0] = row.address;
     unsigned char* length = global<unsigned char>(slot + form.length_word * 8 + form.length_shift / 8);
     for (unsigned i = 0; form.length_mask >> 8 * i; i++) length[i] = (unsigned char)(row.length >> 8 * i);
-  } else if (form.length_word == 1 && slot % 16 == 0) {
+  } else if (form.is_slice() && slot % 16 == 0) {
     *global<ulonglong2>(slot) = make_ulonglong2(row.address, row.length);
   } else {
     words[0] = row.address;
@@ -68,17 +68,23 @@ extern "C" __global__ void cunest_free_pool(Heap heap) {
 }
 
 // Sums the bytes that the rows will take.
-extern "C" __global__ void __launch_bounds__(scan_threads) cunest_sum_lengths(Placing placing, Summary* of_block) {
+extern "C" __global__ void __launch_bounds__(scan_threads, 2) cunest_sum_lengths(Placing placing, Summary* of_block) {
   const LengthReader length_of(placing);
   if (thread_in_grid() == 0) *global<Tally>(placing.tally) = {length_of.rows.count, 0, 0, none, 0, 0};
   const size_type rows = length_of.rows.count;
   size_type* sums = global<size_type>(placing.group_starts);
-  auto weigh = [&](size_type, size_type length) { return Summary{placing.heap.bytes_for(length), length, none}; };
+  Summary mine = {0, 0, none};
+  auto weigh = [&](size_type, size_type length) {
+    mine.longest = greater(mine.longest, length);
+    return placing.heap.bytes_for(length);
+  };
   if (length_of.is_plain) {
     auto load = [&](size_type row) { return global<const unsigned>(placing.lengths.buffer)[row]; };
-    return sum_groups<8>(rows, sums, of_block, load, weigh);
+    sum_groups<8>(rows, sums, mine, load, weigh);
+  } else {
+    sum_groups<1>(rows, sums, mine, length_of, weigh);
   }
-  sum_groups<1>(rows, sums, of_block, length_of, weigh);
+  summarise_block(mine, of_block);
 }
 
 // Calls `place(row, address, length)` for each row, in the order that `cunest_sum_lengths` counted.

@@ -28,14 +28,16 @@ struct Form {
   size_type pool_bytes, stride, align_mask;
   size_type longest;  // what both the pool and the length field can hold
 
+  CUNEST_DEVICE bool is_slice() const { return length_word == 1 && length_mask == none; }
   CUNEST_DEVICE Row read_unchecked(size_type slot) const {
     const size_type* words = global<const size_type>(slot);
     return {words[0] & address_mask, (words[length_word] >> length_shift & length_mask) | fixed_length};
   }
   CUNEST_DEVICE bool holds(Row row) const {
     size_type offset = row.address - (size_type)pool;
-    return row.length <= longest && offset <= pool_bytes && (row.address & align_mask) == 0 &&
-           row.length * stride <= pool_bytes - offset;
+    // Not `&&`: one run of compares is cheaper than branches.
+    return (row.length <= longest) & (offset <= pool_bytes) & (((unsigned)row.address & (unsigned)align_mask) == 0) &
+           (row.length * stride + offset <= pool_bytes);
   }
   // The compiler knows that a parameter points to global memory, and so does what derives from it.
   template <class T> CUNEST_DEVICE T* elements(size_type address) const {

@@ -8,13 +8,15 @@ using namespace cunest::detail;
 constexpr unsigned scan_threads = 512;
 constexpr unsigned min_tile_shift = 8;
 
+// Sums stop here, far past any pool, so that those of all the threads or blocks cannot wrap.
+constexpr size_type vast_total = 1ull << 54;
+
 struct Summary {
   size_type total, longest, first_bad_row;
 };
 
 CUNEST_DEVICE Summary merge(const Summary& a, const Summary& b) {
-  const size_type total = a.total + b.total;
-  return {total < a.total ? none : total, greater(a.longest, b.longest), lesser(a.first_bad_row, b.first_bad_row)};
+  return {a.total + b.total, greater(a.longest, b.longest), lesser(a.first_bad_row, b.first_bad_row)};
 }
 
 // The merge over the block, for every thread.
@@ -51,55 +53,85 @@ struct Span {
   }
 };
 
-// `load(visit)` fetches a row, and `weigh(visit, row)` gives its summary. They are apart so that
-// a batch of loads is in flight before the first is needed.
+// Sums `Batch` groups from `group` on, and gives lane i the sum of the ith.
 template <unsigned Batch, class Load, class Weigh>
-CUNEST_DEVICE void sum_groups(size_type rows, size_type* sums, Summary* of_block, Load load, Weigh weigh) {
-  const Span span(rows);
-  const size_type end = lesser(span.end * 32, rows);
-  Summary mine = {0, 0, none};
-  const unsigned warp = from_lane(threadIdx.x / 32, 0);
-  for (size_type group = span.begin + warp * Batch; group < span.end; group += scan_threads / 32 * Batch) {
-    const size_type first = group * 32 + lane();
-    decltype(load(0)) loaded[Batch];
+CUNEST_DEVICE size_type sum_batch(size_type group, Load load, Weigh weigh) {
+  const size_type first = group * 32 + lane();
+  decltype(load(0)) loaded[Batch];
 #pragma unroll
-    for (unsigned i = 0; i < Batch; i++) loaded[i] = load(lesser(first + i * 32, end - 1));
-    size_type kept = 0;
+  for (unsigned i = 0; i < Batch; i++) loaded[i] = load(first + i * 32);
+  size_type kept = 0;
 #pragma unroll
-    for (unsigned i = 0; i < Batch; i++) {
-      const Summary row = first + i * 32 < end ? weigh(first + i * 32, loaded[i]) : Summary{0, 0, none};
-      mine = merge(mine, {0, row.longest, row.first_bad_row});
-      const size_type sum = sum_lengths(row.total);
-      if (lane() == i) kept = sum;
-    }
-    if (lane() < Batch && group + lane() < span.end) sums[group + lane()] = kept;
-    mine = merge(mine, {kept, 0, none});
+  for (unsigned i = 0; i < Batch; i++) {
+    const size_type sum = sum_lengths(weigh(first + i * 32, loaded[i]));
+    if (lane() == i) kept = sum;
   }
+  return kept;
+}
+
+// `load(visit)` fetches a row, and `weigh(visit, row)` gives its size and notes the rest in `mine`.
+// They are apart so that a batch of loads is in flight before the first is needed.
+template <unsigned Batch, class Load, class Weigh>
+CUNEST_DEVICE void sum_groups(size_type rows, size_type* sums, Summary& mine, Load load, Weigh weigh) {
+  const Span span(rows);
+  auto keep = [&](size_type group, size_type sum) {
+    sums[group] = sum;
+    mine.total = lesser(mine.total + sum, vast_total);
+  };
+  const unsigned warp = from_lane(threadIdx.x / 32, 0), warps = scan_threads / 32;
+  const size_type batches = (greater(lesser(span.end, rows / 32), span.begin) - span.begin) / Batch;
+#pragma unroll 1
+  for (size_type batch = warp; batch < batches; batch += warps) {
+    const size_type group = span.begin + batch * Batch, sum = sum_batch<Batch>(group, load, weigh);
+    if (lane() < Batch) keep(group + lane(), sum);
+  }
+  // Fewer groups are left than there are warps. The last warps had the least to do.
+  const size_type group = span.begin + batches * Batch + (warps - 1 - warp), visit = group * 32 + lane();
+  static_assert(Batch < warps, "");
+  if (group < span.end) {
+    const size_type sum = sum_lengths(visit < rows ? weigh(visit, load(visit)) : 0);
+    if (lane() == 0) keep(group, sum);
+  }
+}
+
+CUNEST_DEVICE void summarise_block(Summary mine, Summary* of_block) {
   mine = merge_block(mine);
-  if (threadIdx.x == 0) of_block[blockIdx.x] = mine;
+  if (threadIdx.x == 0) of_block[blockIdx.x] = {lesser(mine.total, vast_total), mine.longest, mine.first_bad_row};
 }
 
 // Sums the lengths of a level's rows, and finds the first that lies outside its pool.
-extern "C" __global__ void __launch_bounds__(scan_threads) cunest_sum_rows(Level level, Summary* of_block) {
+extern "C" __global__ void __launch_bounds__(scan_threads, 2) cunest_sum_rows(Level level, Summary* of_block) {
   const Rows rows(level);
+  const Form& form = level.form;
   if (thread_in_grid() == 0) {
     const bool bad_owner = level.top_slot ? !rows.count && level.top_form.read_unchecked(level.top_slot).length
                                           : level.owners && global<const Tally>(level.owners)->is_broken();
     *global<Tally>(level.tally) = {rows.visits(), 0, 0, none, 0, 0, bad_owner};
   }
   size_type* sums = global<size_type>(level.group_starts);
+  Summary mine = {0, 0, none};
   auto weigh = [&](size_type visit, Row row) {
-    return !row.length || level.form.holds(row) ? Summary{row.length, 0, none} : Summary{0, 0, visit};
+    if (form.holds(row)) return row.length;
+    if (row.length) mine.first_bad_row = lesser(mine.first_bad_row, visit);
+    return 0ull;
   };
-  if (!level.slots && !level.picks) {
-    auto load = [&](size_type row) { return level.form.read_unchecked(rows.first_slot + row * level.slot_stride); };
-    return sum_groups<4>(rows.count, sums, of_block, load, weigh);
+  if (level.slots || level.picks) {
+    auto load = [&](size_type visit) {
+      const size_type row = rows.row_of(visit), slot = rows.slot(row);
+      return slot ? form.read_unchecked(slot) : Row{0, row < rows.count ? 0 : none};
+    };
+    sum_groups<2>(rows.visits(), sums, mine, load, weigh);
+  } else if (form.is_slice() && level.slot_stride == 16 && rows.first_slot % 16 == 0) {
+    auto load = [&](size_type row) {
+      const ulonglong2 words = global<const ulonglong2>(rows.first_slot)[row];
+      return Row{words.x, words.y};
+    };
+    sum_groups<8>(rows.count, sums, mine, load, weigh);
+  } else {
+    auto load = [&](size_type row) { return form.read_unchecked(rows.first_slot + row * level.slot_stride); };
+    sum_groups<4>(rows.count, sums, mine, load, weigh);
   }
-  auto load = [&](size_type visit) {
-    const size_type row = rows.row_of(visit), slot = rows.slot(row);
-    return slot ? level.form.read_unchecked(slot) : Row{0, row < rows.count ? 0 : none};
-  };
-  sum_groups<2>(rows.visits(), sums, of_block, load, weigh);
+  summarise_block(mine, of_block);
 }
 
 // Notes `group` for each tile in [first, end). The warp helps with a group that spans many.
@@ -124,39 +156,42 @@ extern "C" __global__ void __launch_bounds__(scan_threads) cunest_finish_scan(Sc
   Tally& tally = *global<Tally>(scan.tally);
   const size_type rows = tally.rows;
   const Summary one = threadIdx.x < gridDim.x ? global<const Summary>(scan.of_block)[threadIdx.x] : Summary{0, 0, none};
-  const Summary all = merge_block(one);
-  size_type running = 0;
-  const size_type before = sum_before_thread(one.total, running);
+  const Span span(rows);
+  size_type* starts = global<size_type>(scan.group_starts);
+  auto sum_of = [&](size_type group) { return group < span.end ? starts[group] : 0; };
+  size_type next_sum = sum_of(span.begin + threadIdx.x), total = 0;
+  const size_type before = sum_before_thread(one.total, total);
   if (threadIdx.x == blockIdx.x) block_start = before;
   __syncthreads();
-  running = block_start;
+  size_type running = block_start;
 
-  const bool overlap = all.total > scan.max_total;
-  const size_type cost = overlap || !scan.max_tiles ? 0 : all.total + rows * row_cost;
+  const bool overlap = total > scan.max_total;
+  const size_type cost = overlap || !scan.max_tiles ? 0 : total + rows * row_cost;
   unsigned shift = min_tile_shift;
   while (cost > scan.max_tiles << shift) shift++;
   auto tiles_before = [&](size_type point) { return (unsigned)((lesser(point, cost) + (1ull << shift) - 1) >> shift); };
-  if (thread_in_grid() == 0) {
-    tally.total = overlap ? 0 : all.total;
-    tally.longest = all.longest;
-    tally.first_bad_row = overlap ? lesser(all.first_bad_row, rows) : all.first_bad_row;
-    tally.tiles = tiles_before(cost);
-    tally.tile_shift = shift;
-    global<size_type>(scan.group_starts)[(rows + 31) / 32] = none;
-  }
   for (size_type i = thread_in_grid(); scan.arrivals && i < scan.max_tiles * max_reductions; i += threads_in_grid()) {
     global<unsigned>(scan.arrivals)[i] = 0;
   }
 
-  const Span span(rows);
-  size_type* starts = global<size_type>(scan.group_starts);
   for (size_type first = span.begin; first < span.end; first += scan_threads) {
     const size_type group = first + threadIdx.x;
     const bool mine = group < span.end;
-    const size_type sum = mine ? starts[group] : 0;
+    const size_type sum = next_sum;
+    next_sum = sum_of(group + scan_threads);
     const size_type start = sum_before_thread(sum, running);
     if (mine) starts[group] = start;
     const size_type begin = start + group * 32 * row_cost, end = mine ? begin + sum + 32 * row_cost : begin;
     mark_tiles(global<unsigned>(scan.tile_groups), (unsigned)group, tiles_before(begin), tiles_before(end));
   }
+
+  if (blockIdx.x != gridDim.x - 1) return;
+  const Summary all = merge_block(one);
+  if (threadIdx.x != 0) return;
+  tally.total = overlap ? 0 : total < vast_total ? total : none;
+  tally.longest = all.longest;
+  tally.first_bad_row = overlap ? lesser(all.first_bad_row, rows) : all.first_bad_row;
+  tally.tiles = tiles_before(cost);
+  tally.tile_shift = shift;
+  starts[(rows + 31) / 32] = none;
 }
