@@ -126,7 +126,7 @@ extern "C" __global__ void __launch_bounds__(scan_threads, 2) cunest_sum_rows(Le
       const ulonglong2 words = global<const ulonglong2>(rows.first_slot)[row];
       return Row{words.x, words.y};
     };
-    sum_groups<8>(rows.count, sums, mine, load, weigh);
+    sum_groups<4>(rows.count, sums, mine, load, weigh);
   } else {
     auto load = [&](size_type row) { return form.read_unchecked(rows.first_slot + row * level.slot_stride); };
     sum_groups<4>(rows.count, sums, mine, load, weigh);
