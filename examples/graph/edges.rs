@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use cunest_example_support::Result;
 
 /// The names that the two columns have in a header line, in lower case and without punctuation.
-const HEADERS: [[&str; 2]; 10] = [
+const HEADERS: [[&str; 2]; 7] = [
     ["source", "target"],
     ["source", "destination"],
     ["src", "dst"],
@@ -13,10 +13,10 @@ const HEADERS: [[&str; 2]; 10] = [
     ["from", "to"],
     ["fromnodeid", "tonodeid"],
     ["srcnid", "dstnid"],
-    ["node1", "node2"],
-    ["id1", "id2"],
-    ["start", "end"],
 ];
+
+/// These would otherwise pass for comments.
+const SPREADSHEET_ERRORS: [&str; 7] = ["#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"];
 
 #[derive(Debug, Default)]
 pub struct Graph {
@@ -38,27 +38,23 @@ impl Graph {
     }
 
     pub fn parse(bytes: &[u8]) -> Result<Self> {
-        let (mut graph, text) = (Self::default(), decode(bytes)?);
-        for (line, number) in text.split('\n').zip(1..) {
-            let line: &str = line.trim_start_matches('\u{feff}');
-            let fault = |reason: &str| format!("line {number}: {reason}: {:?}", excerpt(line));
-            match &names(line).map_err(fault)?[..] {
-                [] => {}
-                [first, ..] if graph.numbers.is_empty() && first.starts_with("sep=") => {}
-                [from, to] if graph.numbers.is_empty() && is_header([from, to]) => {
-                    eprintln!("line {number} is taken as a header");
-                }
-                [from, to] => {
-                    let (from, to): (u32, u32) = (graph.add(from)?, graph.add(to)?);
-                    graph.neighbours[from as usize].push(to);
-                }
-                found => {
-                    let reason: String = format!("expected 2 node names, found {}", found.len());
-                    return Err(fault(&reason).into());
-                }
-            }
+        let (mut edges, mut graph): (Vec<Edge>, Self) = (edges(&decode(bytes)?)?, Self::default());
+        let is_number = |name: &String| name.parse::<i128>().is_ok();
+        let numbers = |edge: &Edge| edge.names.iter().filter(|name| is_number(name)).count();
+        let all_numbers: usize = edges.iter().map(numbers).sum();
+        if edges.len() > 2 && numbers(&edges[0]) == 0 && all_numbers == 2 * (edges.len() - 1) {
+            eprintln!("line {} is taken as a header", edges.remove(0).line);
         }
-        if graph.numbers.is_empty() { Err("there are no edges".into()) } else { Ok(graph) }
+        if let Some(Edge { line, names }) = edges.iter().find(|edge| numbers(edge) < 2)
+            && all_numbers >= edges.len()
+        {
+            eprintln!("warning: line {line}: {names:?} are taken as names, but most are numbers");
+        }
+        for Edge { names: [from, to], .. } in &edges {
+            let (from, to): (u32, u32) = (graph.add(from)?, graph.add(to)?);
+            graph.neighbours[from as usize].push(to);
+        }
+        if edges.is_empty() { Err("there are no edges".into()) } else { Ok(graph) }
     }
 
     pub fn node(&self, name: &str) -> Result<u32> {
@@ -75,6 +71,40 @@ impl Graph {
         self.neighbours.push(Vec::new());
         Ok(number)
     }
+}
+
+struct Edge {
+    line: usize,
+    names: [String; 2],
+}
+
+fn edges(text: &str) -> Result<Vec<Edge>> {
+    let mut edges: Vec<Edge> = Vec::new();
+    // Once there is a header: whether it puts the target first.
+    let mut reversed: Option<bool> = None;
+    for (text, line) in text.split('\n').zip(1..) {
+        let text: &str = text.trim_start_matches('\u{feff}');
+        let fault = |reason: &str| format!("line {line}: {reason}: {:?}", excerpt(text));
+        let found: Vec<String> = names(text).map_err(fault)?;
+        if found.is_empty() || edges.is_empty() && found[0].starts_with("sep=") {
+            continue;
+        }
+        let mut names: [String; 2] = found.try_into().map_err(|found: Vec<String>| {
+            fault(&format!("expected 2 node names, found {}", found.len()))
+        })?;
+        match (header_is_reversed(&names), edges.first()) {
+            (Some(_), Some(first)) if reversed.is_none() => {
+                let reason: String = format!("line {} is above this header, so it needs a `#`", first.line);
+                return Err(fault(&reason).into());
+            }
+            (Some(order), _) => reversed = Some(order),
+            (None, _) => {
+                names.rotate_left(usize::from(reversed == Some(true)));
+                edges.push(Edge { line, names });
+            }
+        }
+    }
+    Ok(edges)
 }
 
 /// UTF-8, or UTF-16 after its byte order mark, with every line ended by `\n`.
@@ -97,6 +127,9 @@ fn decode(bytes: &[u8]) -> Result<String> {
 /// The names on a line. A name in double quotes may hold separators, and so may one with spaces if
 /// a tab, comma or semicolon is what parts it from the other.
 fn names(line: &str) -> std::result::Result<Vec<String>, &'static str> {
+    if SPREADSHEET_ERRORS.iter().any(|error| line.split([',', ';', '\t']).any(|cell| cell == *error)) {
+        return Err("a cell holds a spreadsheet's error");
+    }
     let is_comma = |letter: char| matches!(letter, ',' | ';' | '\t');
     // The words of each cell.
     let (mut cells, mut rest): (Vec<Vec<String>>, &str) = (vec![Vec::new()], line);
@@ -117,8 +150,11 @@ fn names(line: &str) -> std::result::Result<Vec<String>, &'static str> {
         if word.starts_with('#') && rest.len() == line.trim_start().len() {
             break;
         }
-        if word.contains(|letter: char| letter == '\u{fffd}' || letter.is_control()) {
+        if word.contains('\u{fffd}') {
             return Err("this is not UTF-8 text");
+        }
+        if word.contains(char::is_control) {
+            return Err("a name holds a control character");
         }
         cells
             .last_mut()
@@ -149,9 +185,11 @@ fn unquote(mut rest: &str) -> std::result::Result<(String, &str), &'static str> 
     }
 }
 
-fn is_header(names: [&String; 2]) -> bool {
-    let plain: [String; 2] = names.map(|name| name.to_lowercase().replace([' ', '_', '-'], ""));
-    HEADERS.iter().any(|header| *header == plain)
+/// `None` if these are not the names of columns.
+fn header_is_reversed(names: &[String; 2]) -> Option<bool> {
+    let [a, b] = names.each_ref().map(|name| name.to_lowercase().replace([' ', '_', '-'], ""));
+    let is_known = |from: &str, to: &str| HEADERS.contains(&[from, to]);
+    is_known(&a, &b).then_some(false).or(is_known(&b, &a).then_some(true))
 }
 
 fn excerpt(line: &str) -> String {

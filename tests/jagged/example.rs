@@ -13,7 +13,7 @@ use edges::Graph;
 fn edge_lists_as_people_save_them() {
     let wide: Vec<u8> =
         "\u{feff}a\tb\r\nb\tc\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let forms: [&[u8]; 9] = [
+    let forms: [&[u8]; 10] = [
         b"a b\nb c",
         b"# caf\xE9\r\n\r\n  a \t b  # first\r\nb\tc\r\n",
         b"a b\rb c\r",
@@ -22,6 +22,7 @@ fn edge_lists_as_people_save_them() {
         b"\"# one, two\",\n\"a\",\"b\"\n\"b\" \"c\"\n",
         b"a,New York\n\"New York\" c\n",
         b"a \"x,\"\"y\"\n\"x,\"\"y\";c#\n",
+        b"target,source\nb,a\ntarget,source\nc,b\n",
         &wide,
     ];
     for form in forms {
@@ -32,14 +33,22 @@ fn edge_lists_as_people_save_them() {
 }
 
 #[test]
+fn any_words_above_numbers_are_a_header() {
+    let graph = Graph::parse(b"citing cited\n5 7\n7 5\n").unwrap();
+    assert_eq!((graph.node("5").unwrap(), graph.neighbours), (0, vec![vec![1], vec![0]]));
+}
+
+#[test]
 fn a_line_that_cannot_be_read_is_an_error_with_its_number() {
-    let cases: [(&[u8], &str); 7] = [
+    let cases: [(&[u8], &str); 9] = [
         (b"# c\n1 2\n3\n", r#"line 3: expected 2 node names, found 1: "3""#),
         (b"1 2\r\n1,2,0.5\r\n", r#"line 2: expected 2 node names, found 3: "1,2,0.5""#),
         (b"1\t2 7\n", r#"line 1: expected 2 node names, found 3: "1\t2 7""#),
         (b"1,\n", r#"line 1: expected 2 node names, found 1: "1,""#),
         (b"\"a b\n", r#"line 1: a quote is not closed: "\"a b""#),
         (b"a caf\xE9\n", "line 1: this is not UTF-8 text: \"a caf\u{fffd}\""),
+        (b"1,2\n#REF!,3\n", r##"line 2: a cell holds a spreadsheet's error: "#REF!,3""##),
+        (b"My graph\nfrom to\n", r#"line 2: line 1 is above this header, so it needs a `#`: "from to""#),
         (b"# nothing\n", "there are no edges"),
     ];
     for (text, expected) in cases {
