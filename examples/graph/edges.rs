@@ -16,7 +16,8 @@ const HEADERS: [[&str; 2]; 7] = [
 ];
 
 /// These would otherwise pass for comments.
-const SPREADSHEET_ERRORS: [&str; 7] = ["#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"];
+const SPREADSHEET_ERRORS: [&str; 7] =
+    ["#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"];
 
 #[derive(Debug, Default)]
 pub struct Graph {
@@ -94,7 +95,8 @@ fn edges(text: &str) -> Result<Vec<Edge>> {
         })?;
         match (header_is_reversed(&names), edges.first()) {
             (Some(_), Some(first)) if reversed.is_none() => {
-                let reason: String = format!("line {} is above this header, so it needs a `#`", first.line);
+                let reason: String =
+                    format!("line {} is above this header, so it needs a `#`", first.line);
                 return Err(fault(&reason).into());
             }
             (Some(order), _) => reversed = Some(order),
@@ -127,7 +129,10 @@ fn decode(bytes: &[u8]) -> Result<String> {
 /// The names on a line. A name in double quotes may hold separators, and so may one with spaces if
 /// a tab, comma or semicolon is what parts it from the other.
 fn names(line: &str) -> std::result::Result<Vec<String>, &'static str> {
-    if SPREADSHEET_ERRORS.iter().any(|error| line.split([',', ';', '\t']).any(|cell| cell == *error)) {
+    if SPREADSHEET_ERRORS
+        .iter()
+        .any(|error| line.split([',', ';', '\t']).any(|cell| cell == *error))
+    {
         return Err("a cell holds a spreadsheet's error");
     }
     let is_comma = |letter: char| matches!(letter, ',' | ';' | '\t');

@@ -10,12 +10,12 @@ use super::queue::Workspace;
 use super::repack::{bytes_of, repack};
 use super::scan::fetch_tally;
 use super::traversal::Open;
-use crate::arena::{Arena, Contents, RawArena};
+use crate::arena::{Arena, Contents, RawArena, RootCopy};
 use crate::error::{Error, Result};
 use crate::layout::DeviceLayout;
 use crate::layout::pass::Extent;
 use crate::layout::path::Path;
-use crate::memory::{Access, GpuMemory};
+use crate::memory::{Access, GpuMemory, lock};
 use crate::pack::check_counters;
 use crate::plan::{COUNTER_BYTES, Plan, Source};
 use crate::schema::Role;
@@ -94,14 +94,17 @@ impl<T: DeviceLayout, M: GpuMemory> Arena<T, M> {
         let fits: bool = tally.total <= heap.pool_bytes;
         if fits && heap.counters != 0 && !is_guarded {
             // SAFETY: as above.
-            return unsafe { open.place(pool, &placing) };
+            unsafe { open.place(pool, &placing) }?;
+            drop((guard, open));
+        } else {
+            let bytes: usize = if fits { bytes } else { bytes.max(2 * heap.pool_bytes as usize) };
+            let grown: RawArena = grow(&open, pool, bytes, Some(pool))?;
+            // SAFETY: as above.
+            unsafe { Open::new(&grown, open.queue, Access::Write)?.set_lengths(pool, lengths) }?;
+            drop((guard, open));
+            self.raw = grown;
         }
-        let bytes: usize = if fits { bytes } else { bytes.max(2 * heap.pool_bytes as usize) };
-        let grown: RawArena = grow(&open, pool, bytes, Some(pool))?;
-        // SAFETY: as above.
-        unsafe { Open::new(&grown, open.queue, Access::Write)?.set_lengths(pool, lengths) }?;
-        drop((guard, open));
-        self.raw = grown;
+        self.raw.let_root_be_read();
         Ok(())
     }
 
@@ -141,6 +144,16 @@ impl<T: DeviceLayout, M: GpuMemory> Arena<T, M> {
         }
         blueprint.plan = Plan::new(old.schema, extents, old.guard_bytes, old.counters.is_some())?;
         self.raw.rebuild(&blueprint)
+    }
+}
+
+impl RawArena {
+    /// Lets a root whose lengths the GPU has set go by value, after one wait to read it.
+    pub(super) fn let_root_be_read(&self) {
+        let mut root = lock(&self.root);
+        if matches!(*root, RootCopy::OnGpuOnly) {
+            *root = RootCopy::Stale;
+        }
     }
 }
 

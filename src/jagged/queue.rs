@@ -23,6 +23,11 @@ const MAX_BLOCKS: u64 = 1 << 14;
 
 /// A stream, with temporary memory for the work on it: a [`Scratch`], or a graph's [`Capture`].
 /// The trait is sealed.
+///
+/// ```compile_fail,E0277
+/// fn on_a_gpu(_: impl cunest::jagged::Workspace) {}
+/// on_a_gpu(cunest::Scratch::new(cunest::Host::new()));
+/// ```
 pub trait Workspace: Sealed {
     #[doc(hidden)]
     fn __queue(&self) -> Result<Queue<'_>>;

@@ -12,13 +12,13 @@ use super::queue::{Queue, Workspace};
 use super::repack::{blank_arena, bytes_of, root_alone};
 use super::scan::{Scan, fetch_tally};
 use super::traversal::Open;
-use crate::arena::{Arena, RawArena, RootCopy};
+use crate::arena::{Arena, RawArena};
 use crate::columns::Columns;
 use crate::error::Result;
 use crate::layout::pass::Extent;
 use crate::layout::path::Path;
 use crate::layout::{DeviceLayout, schema_of};
-use crate::memory::{Access, GpuMemory, lock};
+use crate::memory::{Access, GpuMemory};
 use crate::path;
 use crate::plan::Plan;
 use crate::schema::Schema;
@@ -114,7 +114,7 @@ impl<T: DeviceLayout, M: GpuMemory> Arena<T, M> {
             unsafe { open.set_lengths(pool, lengths) }?;
         }
         drop(open);
-        *lock(&arena.root) = RootCopy::Stale;
+        arena.let_root_be_read();
         Ok(Arena::from_raw(arena, self.memory().clone()))
     }
 }

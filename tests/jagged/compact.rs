@@ -54,3 +54,17 @@ fn the_pools_are_those_that_the_host_would_write() {
     let values = fresh.plan().unwrap().pools().last().unwrap().offset;
     assert!(compacted.as_bytes().unwrap()[values..] == fresh.as_bytes().unwrap()[values..]);
 }
+
+#[test]
+fn rows_made_on_the_gpu_can_be_cloned_and_saved() {
+    let Some(rig) = Rig::new() else { return };
+    let lengths = seeded_lengths(500);
+    let mut arena = blank(&rig.device, lengths.len(), 50_000);
+    let rows = bump(&rig, &mut arena, &lengths);
+    let file = tempfile::NamedTempFile::new().unwrap().into_temp_path();
+    arena.save(&file).unwrap();
+    let loaded = Arena::<Rows, _>::load(rig.device.clone(), &file).unwrap();
+    for copy in [arena.try_clone().unwrap(), loaded] {
+        rig.agrees(copy.traverse(path!([]), &rig.scratch), &rows);
+    }
+}

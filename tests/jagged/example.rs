@@ -48,7 +48,10 @@ fn a_line_that_cannot_be_read_is_an_error_with_its_number() {
         (b"\"a b\n", r#"line 1: a quote is not closed: "\"a b""#),
         (b"a caf\xE9\n", "line 1: this is not UTF-8 text: \"a caf\u{fffd}\""),
         (b"1,2\n#REF!,3\n", r##"line 2: a cell holds a spreadsheet's error: "#REF!,3""##),
-        (b"My graph\nfrom to\n", r#"line 2: line 1 is above this header, so it needs a `#`: "from to""#),
+        (
+            b"My graph\nfrom to\n",
+            r#"line 2: line 1 is above this header, so it needs a `#`: "from to""#,
+        ),
         (b"# nothing\n", "there are no edges"),
     ];
     for (text, expected) in cases {

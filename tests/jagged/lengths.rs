@@ -108,6 +108,7 @@ fn two_levels_with_no_capacity_grow_and_keep_the_other_fields() {
     let mut arena = rig.arena(&Rows::new());
     arena.fit_lengths(path!(<Vec<i32>>), &rig.upload(&[3u32]), scratch).unwrap();
     arena.fit_lengths(path!([]), &rig.upload(&[2u32, 0, 3]), scratch).unwrap();
+    assert!(arena.on(&rig.stream).is_ok());
     let live = rig.device.stats().peak_bytes;
     arena.fit_lengths(path!([]), &rig.upload(&[1u32, 4, 0]), scratch).unwrap();
     assert_eq!(
