@@ -20,7 +20,16 @@ use crate::scratch::Scratch;
 /// Work that was captured once, with the arenas and buffers that it uses.
 ///
 /// A replay is ordered like any launch: after earlier work on those arenas, and before the host
-/// reads, rebuilds or frees them.
+/// reads, rebuilds or frees them. They cannot be dropped before it:
+///
+/// ```compile_fail,E0505
+/// # use cunest::{Arena, Device, Result, Stream, jagged::Graph};
+/// fn too_late(stream: &impl Stream, mut arena: Arena<Vec<u8>, Device>) -> Result<()> {
+///     let mut graph = Graph::capture(stream, &mut arena, |_, _| Ok(()))?;
+///     drop(arena);
+///     graph.replay()
+/// }
+/// ```
 pub struct Graph<R> {
     graph: CudaGraph,
     capture: Capture,

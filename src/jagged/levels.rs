@@ -6,6 +6,7 @@ use super::pools::Pools;
 use super::queue::{Queue, spread};
 use super::scan::Scan;
 use crate::error::{Error, Result};
+use crate::schema::Form;
 
 /// Tables with an entry for each row of several levels: where its descriptor is, and who owns it.
 #[derive(Clone, Copy, Debug)]
@@ -86,7 +87,10 @@ pub(super) unsafe fn find_level(queue: &Queue<'_>, pools: Pools<'_>, pool: usize
         chain.push((pool, listing, pools.capacity(owner) * listing.rows_per_owner));
     }
     // The root's row, and the rows of its elements, are evenly spaced and need no table.
-    let spaced: usize = chain.iter().take(2).take_while(|link| link.1.step_count == 0).count();
+    let is_spaced = |(pool, listing, _): &&(usize, Listing, u64)| {
+        listing.step_count == 0 && !pools.is_bare(*pool)
+    };
+    let spaced: usize = chain.iter().take(2).take_while(is_spaced).count();
     let mut above: Option<Level> = None;
     for &(pool, Listing { offset, .. }, max_rows) in &chain[..spaced] {
         let level = Level { form: pools.form(pool)?, max_rows, ..Default::default() };
@@ -109,7 +113,10 @@ pub(super) unsafe fn find_level(queue: &Queue<'_>, pools: Pools<'_>, pool: usize
     let listed: &[(usize, Listing, u64)] = &chain[spaced..];
     let tables = Tables::new(queue, listed.iter().map(|(.., rows)| rows).sum())?;
     let mut first: u64 = 0;
-    for &(pool, listing, max_rows) in listed {
+    for &(pool, mut listing, max_rows) in listed {
+        if pools.is_bare(pool) {
+            listing.slices = queue.take(max_rows, Form::Slice.shape().size as u64)?;
+        }
         let mut level: Level = tables.level(pools, pool, first, max_rows)?;
         let mut owners: Option<(Level, Scan)> = None;
         if let Some(above) = above {

@@ -62,7 +62,7 @@ params! {
     Step { offset, tag_bytes, value, stride }
     Listing {
         steps: [Step; MAX_STEPS], step_count, offset, rows_per_owner, max_rows,
-        slots, links, first_owner_row, first_owner_index
+        slots, links, first_owner_row, first_owner_index, slices, pool, side_pool, side_entries
     }
     Heap {
         pool, pool_bytes, written_by_host, stride, row_align_mask, max_length, vast_length, counters

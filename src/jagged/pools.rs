@@ -31,15 +31,26 @@ impl<'a> Pools<'a> {
         Error::Path { path: self.schema().pools[pool].path.clone(), reason: reason.to_owned() }
     }
 
+    /// The form of the descriptors of `pool`, if they hold their own lengths.
     pub fn descriptor(self, pool: usize) -> Result<Form> {
         match self.schema().pools[pool].role {
             Role::Rows { form, .. } if form != Form::Bare => Ok(form),
-            _ => Err(self.refusal(pool, "a bare pointer has no length that the GPU could read")),
+            _ => Err(self.refusal(
+                pool,
+                "the GPU cannot make or move rows behind a bare pointer, or find them in a recursive type; give it a `len`",
+            )),
         }
     }
 
+    pub fn is_bare(self, pool: usize) -> bool {
+        matches!(self.schema().pools[pool].role, Role::Rows { form: Form::Bare, .. })
+    }
+
+    /// Bare pointers are read through slices that their listing makes.
     pub fn form(self, index: usize) -> Result<params::Form> {
-        let (descriptor, schema) = (self.descriptor(index)?, self.schema());
+        let descriptor: Form =
+            if self.is_bare(index) { Form::Slice } else { self.descriptor(index)? };
+        let schema: &Schema = self.schema();
         let (pool, extent) = (&schema.pools[index], self.plan.extents[index]);
         let element_align: usize = pool.element.map_or(1, |ty| schema.types[ty].shape.align);
         let form = params::Form {
@@ -103,6 +114,11 @@ impl<'a> Pools<'a> {
             rows_per_owner: arrays.map(|array| array.value).product(),
             ..Default::default()
         };
+        if self.is_bare(pool) {
+            let start = |pool: usize| self.base + self.plan.extents[pool].offset as u64;
+            (listing.pool, listing.side_pool) = (start(pool), start(pool + 1));
+            listing.side_entries = self.capacity(pool + 1);
+        }
         listing.steps[..steps.len()].copy_from_slice(&steps);
         Ok(listing)
     }

@@ -78,11 +78,26 @@ fn rows_of_a_root_struct_and_boxes() {
     assert_eq!(ancestry(&rig, traversal), [[0, 0], [0, 2], [1000, 2]]);
     rig.agrees(arena.traverse(path!(Root.boxes[]), &rig.scratch), &[vec![4], vec![], vec![5]]);
 
-    let bare = "`Root.bare`: a bare pointer has no length that the GPU could read";
-    assert_eq!(message(arena.traverse(path!(Root.bare), &rig.scratch)), bare);
-    assert_eq!(message(arena.compacted(&rig.scratch)), bare);
+    rig.agrees(arena.traverse(path!(Root.bare), &rig.scratch), &[vec![6]]);
     let plain = "`Root.flag`: this is not laid out as a row, so it has no pool";
     assert_eq!(message(arena.traverse(path!(Root.flag), &rig.scratch)), plain);
+}
+
+#[test]
+fn bare_pointers_are_traversed_but_not_moved() {
+    #[derive(DeviceLayout)]
+    struct Bare(#[layout(pointer)] Vec<i32>);
+    let Some(rig) = Rig::new() else { return };
+    let rows = [vec![vec![]], seeded_rows(1)].concat();
+    let mut arena = rig.arena(&rows.iter().cloned().map(Bare).collect::<Vec<_>>());
+    rig.agrees(arena.traverse(path!(Bare.0), &rig.scratch), &rows);
+    let cleared = message(arena.edit(&rig.scratch).unwrap().clear(path!(Bare.0)));
+    for error in [cleared, message(arena.compacted(&rig.scratch))] {
+        assert!(
+            error.contains("the GPU cannot make or move rows behind a bare pointer"),
+            "{error}"
+        );
+    }
 }
 
 #[test]

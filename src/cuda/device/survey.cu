@@ -17,6 +17,9 @@ struct Listing {
   size_type rows_per_owner, max_rows;
   size_type slots, links;  // the first free entry of each table
   size_type first_owner_row, first_owner_index;  // for a round of a recursive type
+  // If not 0, the rows are bare pointers into `pool`, and this table gets a slice for each.
+  size_type slices, pool;
+  size_type side_pool, side_entries;  // each row's offset and length, sorted
 };
 
 CUNEST_DEVICE size_type read_tag(size_type address, size_type bytes) {
@@ -41,8 +44,29 @@ CUNEST_DEVICE size_type find_slot(const Listing& listing, size_type element, siz
   return element + listing.offset;
 }
 
+// A pointer that starts no row gets a length that no pool holds.
+CUNEST_DEVICE size_type bare_length(const Listing& listing, size_type address) {
+  if (!address) return 0;
+  const Row* entries = global<const Row>(listing.side_pool);
+  for (size_type low = 0, high = listing.side_entries, offset = address - listing.pool; low < high;) {
+    const size_type middle = (low + high) / 2;
+    if (entries[middle].address == offset) return entries[middle].length;
+    if (entries[middle].address < offset) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  return none;
+}
+
 CUNEST_DEVICE void list_row(const Listing& listing, size_type row, size_type slot, Link link) {
   if (row >= listing.max_rows) return;
+  if (slot && listing.slices) {
+    const size_type address = *global<const size_type>(slot);
+    slot = listing.slices + row * sizeof(Row);
+    *global<Row>(slot) = {address, bare_length(listing, address)};
+  }
   global<size_type>(listing.slots)[row] = slot;
   global<Link>(listing.links)[row] = link;
 }
