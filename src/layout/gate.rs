@@ -22,10 +22,17 @@ impl<const OPEN: bool> Passage for Gate<OPEN> {
     type To<T> = T;
 }
 
-// The first three never ask for `DeviceLayout`, so an impl's `where` clause can use their gates
-// with no cycle.
+/// Names a field's type without asking that it be well formed.
+pub trait FieldType {
+    type Of;
+}
 
-pub const fn is_shareable<T: Shareable>() -> bool {
+/// This never asks for any type's `DeviceLayout`, not even as a bound of the field's type, so an
+/// impl's `where` clause can use its gate with no cycle.
+pub const fn is_shareable<F: FieldType>() -> bool
+where
+    F::Of: Shareable,
+{
     true
 }
 
@@ -66,9 +73,8 @@ impl<T: Send + Sync> Shareable for T {}
 
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be skipped",
-    label = "a skipped field must be `Default + Send + Sync`",
-    note = "it is made by `Default` on the way back, and values are packed on several threads; \
-            `Option<_>` gives a type a default"
+    label = "a skipped field must be `Default`, which makes it on the way back",
+    note = "`Option<_>` gives a type a default"
 )]
 pub trait SkippedField: Sized + Send + Sync + 'static {
     fn on_the_way_back() -> Self;

@@ -64,6 +64,35 @@ fn derived_code_needs_no_prelude() {
     round_trips(&[bare::public()]);
 }
 
+#[forbid(missing_docs, unreachable_pub, unused, private_interfaces, private_bounds)]
+mod forbidding {
+    #[derive(cunest::DeviceLayout, Debug, PartialEq)]
+    struct Hidden(u8);
+
+    #[derive(cunest::DeviceLayout, Debug, PartialEq)]
+    #[allow(nonstandard_style)]
+    pub(super) struct Odd<t, const n: usize> {
+        Upper: [t; n],
+        hidden: Hidden,
+        lower: lower,
+    }
+
+    #[derive(cunest::DeviceLayout, Debug, PartialEq)]
+    #[allow(nonstandard_style)]
+    enum lower {
+        case,
+    }
+
+    pub(super) fn odd() -> Odd<u8, 1> {
+        Odd { Upper: [1], hidden: Hidden(2), lower: lower::case }
+    }
+}
+
+#[test]
+fn derived_code_trips_no_lint_and_overrules_no_forbid() {
+    round_trips(&[forbidding::odd()]);
+}
+
 #[test]
 fn the_derive_works_beside_serdes() {
     #[derive(cunest::DeviceLayout, serde::Serialize, serde::Deserialize, Debug, PartialEq)]

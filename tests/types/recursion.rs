@@ -83,6 +83,17 @@ fn a_type_may_hold_itself_through_any_wrapper() {
     );
 }
 
+#[test]
+fn a_cycle_may_pass_through_a_type_that_asks_for_a_layout() {
+    #[derive(DeviceLayout, Debug, PartialEq)]
+    struct Bounded<T: DeviceLayout>(Vec<T>);
+    #[derive(DeviceLayout, Debug, PartialEq)]
+    struct Even(Bounded<Odd>);
+    #[derive(DeviceLayout, Debug, PartialEq)]
+    struct Odd(Bounded<Even>, Bounded<Self>);
+    crate::common::round_trips(&[Even(Bounded(vec![Odd(Bounded(vec![]), Bounded(vec![]))]))]);
+}
+
 fn on_a_stack_of_2_mib<R: Send>(work: impl FnOnce() -> R + Send) -> R {
     std::thread::scope(|scope| {
         std::thread::Builder::new().stack_size(2 << 20).spawn_scoped(scope, work).unwrap().join()

@@ -6,6 +6,7 @@ use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::{GenericParam, Type};
 
+use super::unlinted;
 use crate::bounds::Bounds;
 use crate::model::{Field, Model};
 
@@ -31,38 +32,38 @@ impl Gates {
             return Self::default();
         }
         let checks: &[&str] = match adapter {
-            Some(_) => &["is_shareable", "adapts"],
+            Some(_) => &["adapts"],
             None if field.has("skip") => &["is_skippable"],
             None if field.has("pod") => &["is_pod"],
-            None if field.has("len") => &["is_shareable", "is_row", "has_layout"],
+            None if field.has("len") => &["is_row", "has_layout"],
             None if ["align", "compact", "pointer"].iter().any(|key| field.has(key)) => {
-                &["is_shareable", "is_row_or_option", "has_layout"]
+                &["is_row_or_option", "has_layout"]
             }
-            None => &["is_shareable", "has_layout"],
+            None => &["has_layout"],
         };
+        let names: Vec<Ident> =
+            (0..=checks.len()).map(|step| format_ident!("__GATE_{label}_{step}")).collect();
         let recursive: bool = holds(quote!(#ty), &model.ident);
-        let (mut gates, others) =
-            (Self { recursive, ..Self::default() }, format_ident!("__OTHERS"));
-        for (step, check) in checks.iter().enumerate() {
-            let (name, check) = (format_ident!("__GATE_{label}_{step}"), format_ident!("{check}"));
-            let arguments: TokenStream = match (gates.names.last(), adapter) {
-                (None, _) if recursive => gated_in_place(ty, &others),
-                (None, _) => quote!(#ty),
-                (Some(open), None) => gated_in_place(ty, open),
-                (Some(open), Some(adapter)) => {
-                    let adapter: TokenStream = gated_in_place(adapter, open);
-                    quote!(#adapter, #ty)
-                }
-            };
-            gates.constants.extend(quote! {
-                const #name: ::core::primitive::bool = {
-                    #(#stand_ins)*
-                    #gate::#check::<#arguments>()
-                };
-            });
-            gates.names.push(name);
-        }
-        gates
+        let named: TokenStream =
+            if recursive { quote!(__Gated<#ty, __OTHERS>) } else { quote!(#ty) };
+        let tag: TokenStream = in_place_of(ty, "__Field", quote!());
+        let first: TokenStream = quote! {
+            struct __Field;
+            impl #gate::FieldType for __Field {
+                type Of = #named;
+            }
+            #gate::is_shareable::<#tag>()
+        };
+        let later = checks.iter().zip(&names).map(|(check, open)| {
+            let (check, checked) = (format_ident!("{check}"), adapter.as_ref().unwrap_or(ty));
+            let gated: TokenStream = in_place_of(checked, "__Gated", quote!(#checked, #open));
+            let adapted: Option<&Type> = adapter.as_ref().map(|_| ty);
+            quote!(#gate::#check::<#gated, #adapted>())
+        });
+        let (bodies, stand_ins) = (std::iter::once(first).chain(later), quote!(#(#stand_ins)*));
+        let constants: TokenStream =
+            quote!(#(const #names: ::core::primitive::bool = { #stand_ins #bodies };)*);
+        Self { constants, names, recursive }
     }
 
     /// `ty`, or a silent error if the field was reported.
@@ -92,12 +93,13 @@ pub fn items<'g>(
     }
 }
 
-/// The gated type, spanned so that an error in it underlines exactly `ty`.
-fn gated_in_place(ty: &Type, open: &Ident) -> TokenStream {
+/// `name<arguments>`, spanned so that an error in it underlines exactly `ty`.
+fn in_place_of(ty: &Type, name: &str, arguments: TokenStream) -> TokenStream {
     let spans: Vec<Span> = ty.to_token_stream().into_iter().map(|token| token.span()).collect();
-    let [first, last] = [spans.first(), spans.last()].map(|span| *span.unwrap_or(&open.span()));
-    let (start, end) = (quote_spanned!(first=> __Gated<), quote_spanned!(last=> >));
-    quote!(#start #ty, #open #end)
+    let [first, last] =
+        [spans.first(), spans.last()].map(|span| span.copied().unwrap_or_else(Span::call_site));
+    let (name, closing) = (Ident::new(name, first), quote_spanned!(last=> >));
+    quote!(#name<#arguments #closing)
 }
 
 /// An item with the parameter's name, if `tokens` use that name.
@@ -108,14 +110,16 @@ fn stand_in(
 ) -> Option<TokenStream> {
     let (name, item): (&Ident, TokenStream) = match parameter {
         GenericParam::Type(syn::TypeParam { ident, .. }) => {
-            (ident, quote!(type #ident = #gate::Parameter;))
+            let name: Ident = unlinted(ident);
+            (ident, quote!(type #name = #gate::Parameter;))
         }
         GenericParam::Const(syn::ConstParam { ident, ty, .. }) => {
-            (ident, quote!(const #ident: #ty = <#ty as #gate::ConstParameter>::ANY;))
+            let name: Ident = unlinted(ident);
+            (ident, quote!(const #name: #ty = <#ty as #gate::ConstParameter>::ANY;))
         }
         GenericParam::Lifetime(_) => return None,
     };
-    holds(tokens.clone(), name).then(|| quote!(#[allow(dead_code, nonstandard_style)] #item))
+    holds(tokens.clone(), name).then_some(item)
 }
 
 fn holds(tokens: TokenStream, name: &Ident) -> bool {

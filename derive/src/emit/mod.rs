@@ -9,8 +9,9 @@ mod member;
 mod passes;
 mod views;
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
+use syn::{ConstParam, GenericParam, TypeParam};
 
 use crate::bounds::Bounds;
 use crate::model::Model;
@@ -27,11 +28,26 @@ struct Context<'m> {
     arms: Vec<Arm<'m>>,
 }
 
+/// The user's name as the macro's own token, which lints pass over. An `allow` would be an error
+/// under the user's `forbid`.
+fn unlinted(name: &Ident) -> Ident {
+    let mut name: Ident = name.clone();
+    name.set_span(name.span().resolved_at(Span::call_site()));
+    name
+}
+
 pub fn all(model: &Model) -> TokenStream {
     let (krate, ident) = (&model.krate, &model.ident);
     let (_, arguments, _) = model.generics.split_for_impl();
     let (private, this) = (quote!(#krate::__private), quote!(#ident #arguments));
-    let bounds = Bounds::of(model);
+    let mut bounds = Bounds::of(model);
+    for parameter in &mut bounds.generics.params {
+        if let GenericParam::Type(TypeParam { ident, .. })
+        | GenericParam::Const(ConstParam { ident, .. }) = parameter
+        {
+            *ident = unlinted(ident);
+        }
+    }
     let arms: Vec<Arm<'_>> = (0..model.variants.len())
         .map(|index| Arm::new(model, &bounds, index, &private, &this))
         .collect();

@@ -5,8 +5,8 @@ use quote::{format_ident, quote};
 use syn::ext::IdentExt;
 use syn::{Generics, parse_quote};
 
-use super::Context;
 use super::member::{Arm, Layout, Member, match_stored};
+use super::{Context, unlinted};
 use crate::model::Syntax;
 
 struct ViewType<'c> {
@@ -64,7 +64,6 @@ pub fn types_and_items(context: &Context<'_>) -> (TokenStream, TokenStream) {
         }
 
         #[inline]
-        #[allow(unused_unsafe)]
         unsafe fn layout_view_mut<'__view>(__at: #private::At<'__view>) -> #mutable_type {
             unsafe { #make_mutable }
         }
@@ -117,7 +116,10 @@ impl<'c> ViewType<'c> {
                 member.layout.as_ref().map_or_else(|| quote!(()), |layout| self.field_type(layout));
             let visibility = &member.field.visibility;
             match &member.field.member {
-                syn::Member::Named(name) => quote!(#visibility #name: #ty),
+                syn::Member::Named(name) => {
+                    let name: Ident = unlinted(name);
+                    quote!(#visibility #name: #ty)
+                }
                 syn::Member::Unnamed(_) => quote!(#visibility #ty),
             }
         };
@@ -135,7 +137,7 @@ impl<'c> ViewType<'c> {
             .collect();
         let item: TokenStream = if context.model.is_enum {
             let variants = context.arms.iter().map(|arm| {
-                let (name, fields) = (&arm.variant.ident, self.fields(arm));
+                let (name, fields) = (unlinted(&arm.variant.ident), self.fields(arm));
                 match arm.variant.syntax {
                     Syntax::Braces => quote!(#name { #(#fields),* }),
                     Syntax::Parentheses => quote!(#name(#(#fields),*)),
@@ -157,7 +159,6 @@ impl<'c> ViewType<'c> {
         let (visibility, debug) = (&context.model.visibility, self.debug());
         quote! {
             #[doc(hidden)]
-            #[allow(dead_code, missing_docs, nonstandard_style, private_bounds, private_interfaces, unreachable_pub)]
             #[allow(clippy::all, clippy::pedantic)]
             #visibility #item
             #debug
