@@ -211,11 +211,14 @@ fn alignment(number: &LitInt) -> syn::Result<usize> {
     }
 }
 
+/// `before` or `after`, and the field.
+type Position = Option<(Ident, Member)>;
+
 fn length(input: ParseStream<'_>, key: &Ident) -> syn::Result<Length> {
     let usage =
         || Error::new(key.span(), "write this as `len(n: i32)`, or `len(n: i32, after = field)`");
     let Ok(TokenTree::Group(group)) = input.parse() else { return Err(usage()) };
-    let parts = |input: ParseStream<'_>| -> syn::Result<(Ident, Ident, Option<(Ident, Member)>)> {
+    let parts = |input: ParseStream<'_>| -> syn::Result<(Ident, Ident, Position)> {
         let name: Ident = Ident::parse_any(input)?;
         input.parse::<Token![:]>()?;
         let integer: Ident = input.parse()?;

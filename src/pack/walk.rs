@@ -20,7 +20,6 @@ pub(crate) struct FoundRow {
     pub elements: Stretch,
     /// Where its descriptor is.
     pub slot: usize,
-    pub form: Form,
 }
 
 /// What is wrong at one place in an element.
@@ -119,9 +118,8 @@ fn find_row(
     let (address, len) = image.descriptor(slot, pool, form);
     let (extent, stride) = (image.extents[pool], image.schema.pools[pool].stride);
     let start: usize = address.wrapping_sub(image.base + extent.offset as u64) as usize;
-    let found = |offset: usize, len: usize| {
-        Ok(FoundRow { elements: Stretch { pool, offset, len }, slot, form })
-    };
+    let found =
+        |offset: usize, len: usize| Ok(FoundRow { elements: Stretch { pool, offset, len }, slot });
     match len {
         Some(len)
             if start <= extent.bytes && len.saturating_mul(stride) <= extent.bytes - start =>

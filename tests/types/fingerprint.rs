@@ -1,6 +1,6 @@
 //! What a fingerprint tells apart, and what it does not.
 
-#![allow(dead_code)]
+#![allow(dead_code, clippy::vec_box)]
 
 use cunest::vector::Float4;
 use cunest::{DeviceLayout, cuda_header};

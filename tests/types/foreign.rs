@@ -9,7 +9,12 @@ fn halves_convert_to_float_in_cpp() {
     let halves = [f16::from_f32(-1.5), f16::MAX, f16::MIN_POSITIVE_SUBNORMAL, f16::NEG_INFINITY];
     reads(
         halves.map(Some).to_vec(),
-        "CHECK(*root[0] == -1.5f && *root[1] == 65504.0f && *root[2] == 0x1p-24f && *root[3] < -3e38f);",
+        "CHECK(*root[0] == -1.5f && *root[1] == 65504.0f && *root[2] == 0x1p-24f && *root[3] < -3e38f);
+         #ifdef __CUDACC__
+         cunest::f16 third;
+         third = 1.0f / 3;
+         CHECK(third.bits == 0x3555);
+         #endif",
     );
     turns((1u8, bf16::from_f32(3.0)), "root._1 = root._1 / 7;", (1, bf16::from_f32(3.0 / 7.0)));
     round_trips(&[vec![f16::ONE; 3]]);

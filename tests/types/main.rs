@@ -1,5 +1,7 @@
 //! Every kind of type and attribute, in arenas, in views and in C++.
 
+#![allow(clippy::type_complexity, reason = "deep nesting is what is tested")]
+
 mod attributes;
 mod changing;
 mod common;

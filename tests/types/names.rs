@@ -1,6 +1,6 @@
 //! Rust names that C++ or CUDA already use, and names that clash.
 
-#![allow(nonstandard_style, dead_code)]
+#![allow(nonstandard_style, dead_code, clippy::upper_case_acronyms)]
 
 use cunest::{DeviceLayout, Error, Header, cuda_header};
 

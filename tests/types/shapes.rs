@@ -78,6 +78,7 @@ fn fields_lie_in_declaration_order_with_zero_padding() {
 }
 
 #[test]
+#[allow(clippy::enum_clike_unportable_variant, reason = "cunest is for 64-bit targets")]
 fn tags_have_the_same_values_and_widths_on_both_sides() {
     macro_rules! tags {
         ($($(#[$repr:meta])* $name:ident { $($variant:ident $(= $tag:expr)?),+ })+) => {$(
