@@ -12,7 +12,9 @@ pub fn definition(family: &[Definition], index: usize) -> String {
     let (bound, parameters, clause) = match (definition.generic, index % 2) {
         (false, _) => ("", "", ""),
         (true, 0) => ("", "<P = u8, const N: usize = 2>", "where P: PartialEq"),
-        (true, _) => ("#[layout(bound = \"P: DeviceLayout\")]\n", "<P: Sized, const N: usize>", ""),
+        (true, _) => {
+            ("#[layout(bound = \"P: DeviceLayout\")]\n", "<P: PartialEq, const N: usize>", "")
+        }
     };
     let item = if definition.is_enum {
         let variant = |(number, variant): (usize, &Variant)| {
