@@ -10,12 +10,13 @@ use super::pools::Pools;
 use super::queue::{Queue, config, spread};
 use crate::error::{Error, Result};
 
-/// The same for every card, so that floating-point reductions give the same bits on all.
-const MAX_TILES: u64 = 1 << 15;
+/// About the warps that a large card runs at once; more tiles cut long rows more often, and were
+/// slower. It is the same for every card, so that reductions keep one order of operations.
+const MAX_TILES: u64 = 1 << 13;
 /// As many as a large card runs at once. One thread reads each block's summary.
 const SCAN_BLOCKS: u64 = SCAN_THREADS / 2;
 /// Picked rows may repeat. Past this many elements, a tile's count would not fit in 32 bits.
-const MAX_PICKED_ELEMENTS: u64 = 1 << 44;
+const MAX_PICKED_ELEMENTS: u64 = 1 << 42;
 
 /// Temporary memory for one scan at a time.
 #[derive(Clone, Copy, Debug)]
