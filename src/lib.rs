@@ -28,6 +28,12 @@ mod scratch;
 #[path = "private.rs"]
 pub mod __private;
 
+#[cfg(doctest)]
+#[doc = include_str!("../docs/layout.md")]
+#[doc = include_str!("../docs/memory.md")]
+#[doc = include_str!("../docs/kernels.md")]
+struct Manual;
+
 pub use cudarc;
 
 #[doc = include_str!("../docs/types.md")]

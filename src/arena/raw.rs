@@ -122,15 +122,13 @@ impl RawArena {
         *lock(&self.root) = RootCopy::Known(root);
 
         self.contents = Some(Contents { plan: plan.clone(), shift, guards: None });
-        let finished: Result<()> = self.finish_build(blueprint.trusted);
+        let finished: Result<()> = self.finish_build();
         finished.inspect_err(|_| self.contents = None)
     }
 
-    fn finish_build(&mut self, trusted: bool) -> Result<()> {
-        if trusted {
-            self.trust();
-            self.note_as_planned();
-        }
+    fn finish_build(&mut self) -> Result<()> {
+        self.trust();
+        self.note_as_planned();
         if self.plan()?.guard_bytes > 0 {
             let guards: Guards = Guards::find(self.snapshot()?.image())?;
             self.contents.as_mut().ok_or(Error::Empty)?.guards = Some(Arc::new(guards));

@@ -13,7 +13,7 @@ const ELF_MAGIC: &[u8] = b"\x7fELF";
 
 /// Kernels on a card, known to be built against a header's types.
 #[derive(Clone, Debug)]
-pub struct Module(Arc<CudaModule>);
+pub struct Module(pub(crate) Arc<CudaModule>);
 
 impl Module {
     /// Loads PTX or a cubin, as from nvcc or [`Program`](crate::Program), into `stream`'s context.

@@ -106,12 +106,46 @@ impl<S: Sink> Decoder<'_, '_, S> {
             return Err(Error::TooDeep { path: pool.path.clone(), limit: MAX_DEPTH }.into());
         }
         self.depth += 1;
-        for index in 0..len {
+        let simple_rows: Option<usize> = match parts {
+            [Part { kind: PartKind::Row { site, form: Form::Slice }, .. }] => {
+                Some(pool.first_site + site)
+            }
+            _ => None,
+        };
+        let simple_rows = simple_rows
+            .filter(|&rows| self.rooms[rows].plain && self.rooms[rows].padding.is_none());
+        let mut index: usize = 0;
+        while index < len {
             let element = Element { pool, index: count - len + index };
             self.parts(parts, offset + index * stride, &element)?;
+            index += 1;
+            if let Some(rows) = simple_rows {
+                index += self.rows_at_hand(rows, offset + index * stride, len - index)?;
+            }
         }
         self.depth -= 1;
         Ok(())
+    }
+
+    /// Reads up to `most` elements that are each one plain, unpadded row, with its state in locals.
+    /// It stops before a row that is not all at hand or does not fit, and says how many it read.
+    fn rows_at_hand(&mut self, pool: usize, first_slot: usize, most: usize) -> Fallible<usize> {
+        let Room { mut next, end, mut count, stride, .. } = self.rooms[pool];
+        let at_hand: &[u8] = self.input.peek(0)?;
+        let (mut rest, mut done): (&[u8], usize) = (at_hand, 0);
+        while let Some((len, after)) = rest.split_first_chunk::<8>().filter(|_| done < most) {
+            let len: usize = usize::from_le_bytes(*len);
+            let row = after.split_at_checked(len.saturating_mul(stride));
+            let Some((row, after)) = row.filter(|(row, _)| row.len() <= end - next) else { break };
+            let descriptor: [u8; 16] = bytemuck::cast([self.base + next as u64, len as u64]);
+            self.sink.put(first_slot + done * descriptor.len(), &descriptor)?;
+            self.sink.put(next, row)?;
+            (rest, done, next, count) = (after, done + 1, next + row.len(), count + len);
+        }
+        let used: usize = at_hand.len() - rest.len();
+        self.input.skip(used);
+        (self.rooms[pool].next, self.rooms[pool].count) = (next, count);
+        Ok(done)
     }
 
     #[inline(always)]

@@ -14,6 +14,7 @@ use std::path::Path;
 
 use crate::arena::{Arena, RawArena};
 use crate::error::{Error, Result};
+use crate::layout::pass::fault_in;
 use crate::layout::{DeviceLayout, schema_of};
 use crate::memory::Memory;
 use crate::plan::Plan;
@@ -92,6 +93,7 @@ impl RawArena {
         let (header, plan): (Header, Plan) = header::read(recipes, &mut source)?;
         let shift: usize = self.make_room(&plan)?;
         let base: u64 = self.block.address() + shift as u64;
+        let image_len: u64 = source.len;
         source.stream(header.body_checksum, |input| match self.block.host() {
             Some(host) => {
                 let _use = self.block.host_use()?;
@@ -99,6 +101,10 @@ impl RawArena {
                 let bytes = unsafe {
                     std::slice::from_raw_parts_mut(host.add(shift).cast(), plan.size_bytes())
                 };
+                // A forged table must not make a small file touch much memory.
+                if plan.size_bytes() as u64 / 4 <= image_len {
+                    fault_in(bytes);
+                }
                 decode::decode(recipes, &plan, base, input, InPlace(bytes))
             }
             None => {

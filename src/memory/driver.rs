@@ -11,7 +11,6 @@ use cudarc::driver::CudaStream;
 use cudarc::driver::sys::{self, CUdevice_attribute, CUresult, CUstreamCaptureStatus};
 
 use super::fence::Event;
-use crate::cuda::Module;
 use crate::error::{Error, Result};
 
 /// `CU_STREAM_PER_THREAD`.
@@ -51,7 +50,7 @@ pub(crate) struct Gpu {
     /// Where the handle's own work is queued.
     pub stream: Arc<CudaStream>,
     /// The kernels that copy arenas and fields, once loaded; `None` if they cannot be.
-    pub copy_kernels: OnceLock<Option<Module>>,
+    pub copy_kernels: OnceLock<Option<Arc<cudarc::driver::CudaModule>>>,
     pub(super) spare_events: Mutex<Vec<Event>>,
     pub(super) calls: AtomicU64,
     pub(super) allocations: AtomicU64,

@@ -97,7 +97,7 @@ impl Block {
         let (gpu, staging) = (self.heap.card()?, &self.heap.staging);
         gpu.bind()?.refuse_capture(&gpu.stream, "a copy from the host")?;
         let step: usize = wave_bytes(from.len()).min(from.len());
-        staging.prepare(gpu, step, slots_for(from.len().div_ceil(step)))?;
+        staging.prepare(gpu, step, slots_for(from.len().div_ceil(step), step))?;
         let _use = self.begin(&gpu.stream, Access::Write)?;
         for (chunk, address) in
             from.chunks(step).zip((self.address() + offset as u64..).step_by(step))

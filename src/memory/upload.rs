@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::driver::{Gpu, call};
 use super::fence::Fence;
 use super::staging::{Slot, Staging};
-use super::waves::{OPEN_WAVES, Wave, Waves, slots_for, wave_bytes};
+use super::waves::{Wave, Waves, open_waves, slots_for, wave_bytes};
 use super::{Access, Block, lock};
 use crate::error::Result;
 use crate::pack::{Packer, Queue, Schedule, share_out, write_in_place};
@@ -43,18 +43,16 @@ impl Block {
     }
 
     fn upload(&self, schedule: &Schedule<'_, '_>, base: u64, root: &mut [u8]) -> Result<()> {
-        let (gpu, staging, plan) =
-            (self.heap.card()?, &self.heap.staging, &schedule.blueprint.plan);
+        let (gpu, staging) = (self.heap.card()?, &self.heap.staging);
         let total: usize = schedule.written_bytes();
         let pageable: bool = staging.is_first_use() && total <= FIRST_UNPINNED_BYTES;
-        let Waves { waves, blanks } =
-            Waves::of(schedule, if pageable { usize::MAX } else { wave_bytes(total) });
+        let Waves { waves, blanks } = Waves::of(schedule, wave_bytes(total));
         let slot_bytes: usize =
             waves.iter().map(|wave| wave.bytes).max().unwrap_or(0).min(wave_bytes(total));
 
         gpu.bind()?.refuse_capture(&gpu.stream, "a build")?;
         if !pageable {
-            staging.prepare(gpu, slot_bytes, slots_for(waves.len()))?;
+            staging.prepare(gpu, slot_bytes, slots_for(waves.len(), slot_bytes))?;
         }
         let gpu_use = self.begin(&gpu.stream, Access::Write)?;
         for blank in blanks {
@@ -91,7 +89,10 @@ impl Block {
             progress,
             changed: Condvar::new(),
         };
-        share_out(plan.schema, schedule.len(), total, |queue| upload.work(queue))?;
+        upload.slot_of(0)?;
+        // Threads gain less on fresh pageable memory, where they queue for page faults.
+        let worth: usize = if pageable { total / 5 * 3 } else { total };
+        share_out(schedule.len(), worth, &|queue| upload.work(queue))?;
         if let Some(fence) =
             lock(&upload.progress).last.take().filter(|_| upload.flights.len() == 1)
         {
@@ -167,6 +168,10 @@ impl Upload<'_, '_> {
             let flight: &Flight = &self.flights[index];
             // The thread that stopped the upload reports why.
             let Some(start) = self.slot_of(index)? else { return Ok(()) };
+            // Opening a wave ahead spares the others from going to sleep at its start.
+            if task == flight.wave.tasks.start && index + 1 < self.flights.len() {
+                self.slot_of(index + 1)?;
+            }
             // SAFETY: the wave's copies cover its tasks' spans, which do not overlap, and fit its slot.
             unsafe {
                 packer.run(task, |span| {
@@ -192,7 +197,7 @@ impl Upload<'_, '_> {
             let must_wait = |now: &mut Progress<'_>| {
                 !now.stopped
                     && now.opened <= index
-                    && (now.opening || now.opened >= now.sent + OPEN_WAVES)
+                    && (now.opening || now.opened >= now.sent + open_waves(self.slot_bytes))
             };
             // An adapter that calls rayon can be left waiting for work that lies under this call on
             // its stack. Then its wave is never sent, so the limit on open waves has to give.

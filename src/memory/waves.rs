@@ -6,10 +6,10 @@ use super::staging::{MAX_SLOT_BYTES, MIN_SLOT_BYTES};
 use crate::pack::{Blank, Schedule};
 use crate::schema::POOL_ALIGN;
 
-/// How many waves may be packed at once. One more slot than this keeps the copy engine busy.
-pub(super) const OPEN_WAVES: usize = 4;
+/// The slots of waves that are being packed take at most this.
+const OPEN_BYTES: usize = 32 << 20;
 /// Smaller copies do not reach the speed of the bus.
-const MIN_WAVE_BYTES: usize = 1 << 20;
+const MIN_WAVE_BYTES: usize = 512 << 10;
 /// A copy's two ends agree in these low bits of their addresses.
 const COPY_ALIGN: usize = 128;
 
@@ -34,19 +34,26 @@ pub(super) struct Waves {
     pub blanks: Vec<Blank>,
 }
 
-/// About an eighth of the whole, so that little is left to copy when packing ends.
+/// A small part of the whole, so that little is left to copy when packing ends.
 pub(super) fn wave_bytes(total: usize) -> usize {
-    (total / 16).next_power_of_two().clamp(MIN_WAVE_BYTES, MAX_SLOT_BYTES)
+    let most: usize = if total < 256 << 20 { MAX_SLOT_BYTES / 2 } else { MAX_SLOT_BYTES };
+    (total / 16).next_power_of_two().clamp(MIN_WAVE_BYTES, most)
 }
 
-pub(super) fn slots_for(waves: usize) -> usize {
-    waves.min(OPEN_WAVES) + 1
+/// How many waves may be packed at once.
+pub(super) fn open_waves(slot_bytes: usize) -> usize {
+    (OPEN_BYTES / slot_bytes.next_power_of_two()).min(8)
+}
+
+/// One slot more than may be open keeps the copy engine busy.
+pub(super) fn slots_for(waves: usize, slot_bytes: usize) -> usize {
+    waves.min(open_waves(slot_bytes)) + 1
 }
 
 /// The staging that an upload of `total` bytes settles at.
 pub(super) fn ring_bytes(total: usize) -> usize {
     let slot: usize = wave_bytes(total).min(total.next_power_of_two()).max(MIN_SLOT_BYTES);
-    slot * slots_for(total.div_ceil(slot))
+    slot * slots_for(total.div_ceil(slot), slot)
 }
 
 impl Waves {

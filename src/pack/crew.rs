@@ -1,18 +1,27 @@
 //! Shares numbered tasks among the calling thread and its rayon pool, strictly in order.
+//!
+//! A rayon scope would wait for every helper to wake, and then put the caller to sleep, which
+//! together take longer than a small build. Here the caller waits only for helpers that began.
 
+use std::any::Any;
 use std::cell::Cell;
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use crate::error::{Error, Result};
-use crate::schema::Schema;
 
 /// Less than this is not worth waking a thread for.
-const BYTES_PER_THREAD: usize = 256 << 10;
+const BYTES_PER_THREAD: usize = 400 << 10;
+/// About as long as a helper's last task takes.
+const SPIN_TIME: Duration = Duration::from_micros(100);
 
 thread_local! {
     static WORKING: Cell<bool> = const { Cell::new(false) };
 }
+
+type Work<'w> = &'w (dyn Fn(&Queue) -> Result<()> + Sync);
 
 pub(crate) struct Queue {
     next: AtomicUsize,
@@ -20,69 +29,130 @@ pub(crate) struct Queue {
 }
 
 impl Queue {
+    fn new(tasks: usize) -> Self {
+        Self { next: AtomicUsize::new(0), tasks }
+    }
+
     /// The lowest task that nobody has taken.
     pub fn take(&self) -> Option<usize> {
         Some(self.next.fetch_add(1, Ordering::Relaxed)).filter(|&task| task < self.tasks)
     }
+}
 
-    fn has_more(&self) -> bool {
-        self.next.load(Ordering::Relaxed) < self.tasks
+/// Runs `work` on this thread, and on as many more as `bytes` are worth. The first error or panic
+/// stops them all, and is passed on.
+pub(crate) fn share_out(tasks: usize, bytes: usize, work: Work<'_>) -> Result<()> {
+    let threads: usize = match (bytes / BYTES_PER_THREAD).min(tasks) {
+        0 | 1 => return as_worker(|| work(&Queue::new(tasks))),
+        wanted => wanted.min(rayon::current_num_threads()),
+    };
+    // SAFETY: a helper copies the reference only while it is in `state`, and counts as `inside`
+    // until it is done with it. `Dismissal` takes it out and waits for them, even on a panic.
+    let lasting = unsafe { std::mem::transmute::<Work<'_>, Work<'static>>(work) };
+    let state: Mutex<State> = Mutex::new(State { work: Some(lasting), failure: None });
+    let crew = Arc::new(Crew {
+        queue: Queue::new(tasks),
+        state,
+        inside: AtomicUsize::new(0),
+        left: Condvar::new(),
+    });
+    let dismissal = Dismissal(&crew);
+    crew.recruit(threads - 1);
+    crew.run(work);
+    drop(dismissal);
+    let failure: Option<Failure> = crew.state().failure.take();
+    match failure {
+        None => Ok(()),
+        Some(Failure::Error(error)) => Err(error),
+        Some(Failure::Panic(payload)) => panic::resume_unwind(payload),
     }
 }
 
-/// Runs `work` on this thread, and on as many more as `bytes` are worth. The first error stops all.
-pub(crate) fn share_out(
-    schema: &Schema,
-    tasks: usize,
-    bytes: usize,
-    work: impl Fn(&Queue) -> Result<()> + Sync,
-) -> Result<()> {
-    let crew =
-        Crew { queue: Queue { next: AtomicUsize::new(0), tasks }, work, failure: Mutex::new(None) };
-    match (bytes / BYTES_PER_THREAD).min(tasks) {
-        0 | 1 => crew.work(),
-        wanted => schema.descend_in_parallel(|| {
-            rayon::in_place_scope(|scope| {
-                crew.recruit(scope, wanted.min(rayon::current_num_threads()) - 1);
-                crew.work();
-            });
-        }),
+fn as_worker<R>(work: impl FnOnce() -> R) -> R {
+    struct Restore(bool);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            WORKING.set(self.0);
+        }
     }
-    crew.failure.into_inner().unwrap_or_else(PoisonError::into_inner).map_or(Ok(()), Err)
+    let _restore = Restore(WORKING.replace(true));
+    work()
 }
 
-struct Crew<W> {
+enum Failure {
+    Error(Error),
+    Panic(Box<dyn Any + Send>),
+}
+
+struct State {
+    /// `None` once the caller has run out of tasks.
+    work: Option<Work<'static>>,
+    failure: Option<Failure>,
+}
+
+struct Crew {
     queue: Queue,
-    work: W,
-    failure: Mutex<Option<Error>>,
+    state: Mutex<State>,
+    /// The helpers that are using `work`. It changes only under the lock.
+    inside: AtomicUsize,
+    left: Condvar,
 }
 
-impl<W: Fn(&Queue) -> Result<()> + Sync> Crew<W> {
+impl Crew {
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// Helpers wake one another, as a tree, because each wake-up costs its sender a system call.
-    fn recruit<'s>(&'s self, scope: &rayon::Scope<'s>, helpers: usize) {
+    fn recruit(self: &Arc<Self>, helpers: usize) {
         for branch in [helpers.div_ceil(2), helpers / 2].into_iter().filter(|&branch| branch > 0) {
-            scope.spawn(move |scope| {
-                // An adapter that calls rayon can make its thread run this in the middle of a task.
-                // It might then wait for that very task, so it stands down.
-                if self.queue.has_more() && !WORKING.get() {
-                    self.recruit(scope, branch - 1);
-                    self.work();
-                }
-            });
+            let crew: Arc<Self> = self.clone();
+            rayon::spawn(move || crew.help(branch - 1));
         }
     }
 
-    fn work(&self) {
-        struct Restore(bool);
-        impl Drop for Restore {
-            fn drop(&mut self) {
-                WORKING.set(self.0);
-            }
+    fn help(self: &Arc<Self>, recruits: usize) {
+        // An adapter that calls rayon can make its thread run this in the middle of a task. It
+        // might then wait for that very task, so it stands down.
+        let state: MutexGuard<'_, State> = self.state();
+        let Some(work) = state.work.filter(|_| !WORKING.get()) else { return };
+        self.inside.fetch_add(1, Ordering::Relaxed);
+        drop(state);
+        self.recruit(recruits);
+        self.run(work);
+        let _state: MutexGuard<'_, State> = self.state();
+        if self.inside.fetch_sub(1, Ordering::Release) == 1 {
+            self.left.notify_one();
         }
-        let _restore = Restore(WORKING.replace(true));
-        if let Err(error) = (self.work)(&self.queue) {
-            self.queue.next.store(self.queue.tasks, Ordering::Relaxed);
-            self.failure.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert(error);
+    }
+
+    fn run(&self, work: Work<'_>) {
+        let failure: Failure =
+            match panic::catch_unwind(AssertUnwindSafe(|| as_worker(|| work(&self.queue)))) {
+                Ok(Ok(())) => return,
+                Ok(Err(error)) => Failure::Error(error),
+                Err(payload) => Failure::Panic(payload),
+            };
+        self.queue.next.store(self.queue.tasks, Ordering::Relaxed);
+        let mut state: MutexGuard<'_, State> = self.state();
+        if state.failure.is_none() {
+            state.failure = Some(failure);
+        }
+    }
+}
+
+struct Dismissal<'c>(&'c Crew);
+
+impl Drop for Dismissal<'_> {
+    fn drop(&mut self) {
+        let (crew, start) = (self.0, Instant::now());
+        crew.state().work = None;
+        let is_busy = || crew.inside.load(Ordering::Acquire) > 0;
+        while is_busy() && start.elapsed() < SPIN_TIME {
+            std::hint::spin_loop();
+        }
+        if is_busy() {
+            drop(crew.left.wait_while(crew.state(), |_| is_busy()));
         }
     }
 }

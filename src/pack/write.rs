@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::schedule::Task;
 use super::{Blank, Schedule, share_out};
 use crate::error::Result;
-use crate::layout::pass::{HUGE_PAGE, Spot, Writer, finish_streaming};
+use crate::layout::pass::{HUGE_PAGE, Spot, Writer, fault_in, finish_streaming};
 use crate::plan::{Job, Span, Work};
 
 /// An arena this large does not stay in the cache, so long rows need not pass through it.
@@ -62,9 +62,9 @@ impl<'s, 'v> Packer<'s, 'v> {
     /// Catches up with other threads' jobs, since an empty row points just past the rows before it.
     fn pass_jobs_before(&mut self, job: usize) {
         let jobs: &[Job] = &self.schedule.blueprint.jobs;
-        for earlier in self.jobs_passed..job {
-            self.writer.skip_to(jobs[earlier].own.pool, jobs[earlier].row_end);
-            for span in self.schedule.rows_of(earlier) {
+        for (index, earlier) in (self.jobs_passed..).zip(&jobs[self.jobs_passed..job]) {
+            self.writer.skip_to(earlier.own.pool, earlier.row_end);
+            for span in self.schedule.rows_of(index) {
                 self.writer.skip_to(span.pool, span.start + span.bytes);
             }
         }
@@ -82,8 +82,8 @@ impl<'s, 'v> Packer<'s, 'v> {
             Work::Whole { run, range, .. } => (*run, range.clone(), None),
             Work::Split { run, index, rows } => (*run, *index..index + 1, Some(rows.as_slice())),
             Work::Flat { run } => match blueprint.runs[*run].elements.verbatim() {
-                // SAFETY: both sides have `own.bytes`.
                 Some(bytes) => {
+                    // SAFETY: both sides have `own.bytes`.
                     return unsafe {
                         self.writer.bytes(bytes[done..][..own.bytes].as_ptr(), to, own.bytes)
                     };
@@ -92,8 +92,8 @@ impl<'s, 'v> Packer<'s, 'v> {
             },
             // SAFETY: the caller's promise.
             Work::Tail => return unsafe { to.write_bytes(self.writer.pad_byte(), own.bytes) },
-            // SAFETY: an entry's span is its size.
             Work::LengthEntry(entry) => {
+                // SAFETY: an entry's span is its size.
                 return unsafe { to.cast::<[usize; 2]>().write_unaligned(*entry) };
             }
         };
@@ -133,14 +133,8 @@ pub(crate) unsafe fn write_in_place(
 ) -> Result<()> {
     let (plan, start) = (&schedule.blueprint.plan, Start(start));
     let is_large: bool = plan.size_bytes() >= LARGE_BYTES;
-    if is_large {
-        // Threads on neighbouring tasks would fault on the same fresh page, and each would clear it.
-        // SAFETY: the byte lies within the plan's size.
-        (0..plan.size_bytes())
-            .into_par_iter()
-            .step_by(HUGE_PAGE)
-            .for_each(|offset| unsafe { start.at(offset).write(0) });
-    }
+    // SAFETY: the caller's promise.
+    fault_in(unsafe { std::slice::from_raw_parts_mut(start.0.cast(), plan.size_bytes()) });
     for Blank { range, any_bytes } in schedule.blanks() {
         let byte: u8 = if any_bytes { fill } else { 0 };
         // SAFETY: a blank lies within the plan's size.
@@ -152,7 +146,7 @@ pub(crate) unsafe fn write_in_place(
             _ => range.clone().into_par_iter().step_by(HUGE_PAGE).for_each(fill_from),
         }
     }
-    share_out(plan.schema, schedule.len(), plan.size_bytes(), |queue| {
+    share_out(schedule.len(), plan.size_bytes(), &|queue| {
         let mut packer = Packer::new(schedule, base, fill, is_large);
         while let Some(task) = queue.take() {
             // SAFETY: spans lie within the plan's size, and each belongs to one task.

@@ -50,8 +50,6 @@ pub struct Blueprint<'v> {
     pub(crate) runs: Vec<Run<'v>>,
     /// Pools that have lengths but no values. No job writes them.
     pub(crate) blank: Vec<usize>,
-    /// Whether the jobs write nothing but valid values.
-    pub(crate) trusted: bool,
     /// What `runs` borrow from, so it comes after them.
     _kept: Vec<Arc<dyn Any + Send + Sync>>,
 }
@@ -69,15 +67,7 @@ impl<'v> Blueprint<'v> {
         placer.place(&survey.runs, &survey.cuts)?;
         let Placer { extents, jobs, spans, .. } = placer;
         let plan = Plan::new(schema, extents, guard_bytes, false)?;
-        Ok(Self {
-            plan,
-            jobs,
-            spans,
-            runs: survey.runs,
-            blank: Vec::new(),
-            trusted: true,
-            _kept: survey.kept,
-        })
+        Ok(Self { plan, jobs, spans, runs: survey.runs, blank: Vec::new(), _kept: survey.kept })
     }
 
     /// Grows each of the pools to hold at least so many elements, and adds the counters.

@@ -4,7 +4,7 @@ use std::collections::btree_map::{BTreeMap, Entry};
 use std::sync::{Arc, Mutex};
 
 use cudarc::driver::{
-    CudaFunction, CudaStream, DeviceRepr, LaunchArgs, LaunchConfig, PushKernelArg,
+    CudaFunction, CudaModule, CudaStream, DeviceRepr, LaunchArgs, LaunchConfig, PushKernelArg,
 };
 
 use crate::cuda::{Header, Module, Program};
@@ -110,7 +110,7 @@ impl Rows {
 /// ordered to use them.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Kernels<'a> {
-    module: &'a Module,
+    module: &'a Arc<CudaModule>,
     pub stream: &'a Arc<CudaStream>,
 }
 
@@ -122,8 +122,12 @@ impl<'a> Kernels<'a> {
         if gpu.copy_kernels.get().is_none() {
             gpu.bind()?.refuse_capture(&gpu.stream, "loading kernels")?;
         }
-        let module: &Option<Module> = gpu.copy_kernels.get_or_init(|| load(&gpu.stream));
+        let module: &Option<Arc<CudaModule>> = gpu.copy_kernels.get_or_init(|| load(&gpu.stream));
         Ok(module.as_ref().map(|module| Self { module, stream: &gpu.stream }))
+    }
+
+    fn kernel(self, name: &str) -> Result<CudaFunction> {
+        Module(self.module.clone()).kernel(name)
     }
 
     /// The same kernels, for another stream of their context.
@@ -145,7 +149,7 @@ impl<'a> Kernels<'a> {
     }
 
     pub unsafe fn move_route(self, route: &Route, delta: u64) -> Result<()> {
-        let kernel: CudaFunction = self.module.kernel("cunest_move_route")?;
+        let kernel: CudaFunction = self.kernel("cunest_move_route")?;
         // SAFETY: the caller's promise, and these are the kernel's parameters.
         unsafe { launch(self.stream.launch_builder(&kernel).arg(route).arg(&delta), route.rows) }
     }
@@ -157,7 +161,7 @@ impl<'a> Kernels<'a> {
         offsets: (u64, usize),
         verdict: u64,
     ) -> Result<()> {
-        let kernel: CudaFunction = self.module.kernel("cunest_find_offsets")?;
+        let kernel: CudaFunction = self.kernel("cunest_find_offsets")?;
         let mut builder: LaunchArgs<'_> = self.stream.launch_builder(&kernel);
         builder.arg(route).arg(rows).arg(&offsets.0).arg(&offsets.1).arg(&verdict);
         // SAFETY: the caller's promise, and these are the kernel's parameters.
@@ -183,7 +187,7 @@ impl<'a> Kernels<'a> {
     }
 
     unsafe fn launch_words(self, name: &str, threads: usize, words: &[u64]) -> Result<()> {
-        let kernel: CudaFunction = self.module.kernel(name)?;
+        let kernel: CudaFunction = self.kernel(name)?;
         let mut builder: LaunchArgs<'_> = self.stream.launch_builder(&kernel);
         for word in words {
             builder.arg(word);
@@ -208,7 +212,7 @@ fn program() -> Program {
 }
 
 /// Compiles once for each process and kind of card.
-fn load(stream: &CudaStream) -> Option<Module> {
+fn load(stream: &CudaStream) -> Option<Arc<CudaModule>> {
     static COMPILED: Mutex<BTreeMap<(i32, i32), Vec<u8>>> = Mutex::new(BTreeMap::new());
     let (card, mut compiled) = (stream.context().compute_capability().ok()?, lock(&COMPILED));
     let image: &[u8] = match compiled.entry(card) {
@@ -216,7 +220,7 @@ fn load(stream: &CudaStream) -> Option<Module> {
         Entry::Vacant(place) => place.insert(program().image_for(stream).ok()?),
     };
     let module: Module = Module::load_unchecked(stream, image).ok()?;
-    module.kernel("cunest_copy_moved").ok().map(|_| module)
+    module.kernel("cunest_copy_moved").ok().map(|_| module.0)
 }
 
 #[cfg(test)]

@@ -1,6 +1,11 @@
 //! Copying rows, which is where a build spends its time.
 
+use std::mem::MaybeUninit;
 use std::ptr;
+
+use rayon::prelude::*;
+
+use super::HUGE_PAGE;
 
 /// Rows from this size up may bypass the cache.
 const STREAMING_BYTES: usize = 1024;
@@ -85,6 +90,14 @@ pub(crate) fn finish_streaming() {
     // SAFETY: x86-64 has SSE.
     unsafe {
         std::arch::x86_64::_mm_sfence();
+    }
+}
+
+/// Touches each huge page of memory that is about to be written, on every thread. Otherwise one
+/// writer would clear them all, or several would fault on the same one and each clear it.
+pub(crate) fn fault_in(memory: &mut [MaybeUninit<u8>]) {
+    if memory.len() >= 4 * HUGE_PAGE {
+        memory.par_chunks_mut(HUGE_PAGE).for_each(|page| page[0] = MaybeUninit::new(0));
     }
 }
 

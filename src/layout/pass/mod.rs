@@ -11,7 +11,7 @@ mod measure;
 mod read;
 mod write;
 
-pub(crate) use copy::{copy_row, finish_streaming, prefetch};
+pub(crate) use copy::{copy_row, fault_in, finish_streaming, prefetch};
 pub(crate) use elements::{Elements, RootRow, Values};
 pub use image::{At, Row};
 pub(crate) use image::{Extent, Image};

@@ -1,12 +1,14 @@
 //! Turns checked rows back into `Vec`s, in parallel where they are large.
 
 use std::mem::MaybeUninit;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rayon::prelude::*;
 
 use super::copy::copy_row;
 use super::{At, Fallible, Image, Row};
 use crate::layout::DeviceLayout;
+use crate::schema::Schema;
 
 /// About this much of the arena is worth a task of its own.
 const GRAIN_BYTES: usize = 256 << 10;
@@ -104,34 +106,62 @@ impl<'a> Row<'a> {
         elements: &mut Vec<T>,
         grain: usize,
     ) -> Fallible<()> {
-        let schema = self.first.image.schema;
-        (elements.par_chunks_mut(grain).enumerate())
-            .try_for_each(|(chunk, part)| schema.descend(|| self.reread(chunk * grain, part)))?;
+        let (schema, old_len) = (self.first.image.schema, elements.len());
+        let parts: Vec<Mutex<&mut [T]>> = elements.chunks_mut(grain).map(Mutex::new).collect();
+        in_parallel(schema, parts.len(), &|part| {
+            self.reread(part * grain, &mut own(&parts[part]))
+        })?;
+        drop(parts);
 
-        let old_len: usize = elements.len();
         elements.reserve(self.len - old_len);
-        let parts: Vec<Filled<'_, T>> =
-            (elements.spare_capacity_mut()[..self.len - old_len].par_chunks_mut(grain).enumerate())
-                .map(|(chunk, slots)| schema.descend(|| self.fill(old_len + chunk * grain, slots)))
-                .collect::<Fallible<_>>()?;
+        let slots = elements.spare_capacity_mut()[..self.len - old_len].chunks_mut(grain);
+        let parts: Vec<Mutex<Filled<'_, T>>> =
+            slots.map(|slots| Mutex::new(Filled { slots, len: 0 })).collect();
+        in_parallel(schema, parts.len(), &|part| {
+            self.fill(old_len + part * grain, &mut own(&parts[part]))
+        })?;
         parts.into_iter().for_each(std::mem::forget);
         // SAFETY: every part was filled, and has given up its elements.
         unsafe { elements.set_len(self.len) };
         Ok(())
     }
 
-    fn fill<T: DeviceLayout>(
-        self,
-        start: usize,
-        slots: &mut [MaybeUninit<T>],
-    ) -> Fallible<Filled<'_, T>> {
-        let mut part = Filled { slots, len: 0 };
-        while part.len < part.slots.len() {
-            part.slots[part.len].write(T::layout_read(self.element::<T>(start + part.len))?);
-            part.len += 1;
+    fn fill<T: DeviceLayout>(self, start: usize, part: &mut Filled<'_, T>) -> Fallible<()> {
+        // A local count keeps threads off the cache line that neighbouring parts share.
+        let mut filled = Filled { slots: std::mem::take(&mut part.slots), len: 0 };
+        let quarter: usize = filled.slots.len().div_ceil(4);
+        while filled.len < filled.slots.len() {
+            if T::SHAPE.sites > 0 && filled.len.is_multiple_of(quarter) {
+                grow_heap();
+            }
+            filled.slots[filled.len].write(T::layout_read(self.element::<T>(start + filled.len))?);
+            filled.len += 1;
         }
-        Ok(part)
+        *part = filled;
+        Ok(())
     }
+}
+
+/// It is not generic, since rayon's code for each element type would slow a user's build.
+fn in_parallel(
+    schema: &Schema,
+    parts: usize,
+    read: &(dyn Fn(usize) -> Fallible<()> + Sync),
+) -> Fallible<()> {
+    (0..parts).into_par_iter().try_for_each(|part| schema.descend(|| read(part)))
+}
+
+/// glibc grows a thread's heap by one page for each system call, under a lock that all threads
+/// share. A request just below its `mmap` threshold makes room for many rows in one call.
+fn grow_heap() {
+    if cfg!(target_env = "gnu") {
+        drop(std::hint::black_box(Vec::<u8>::with_capacity(120 << 10)));
+    }
+}
+
+/// Each part is locked once, by its own task.
+fn own<T>(part: &Mutex<T>) -> MutexGuard<'_, T> {
+    part.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Owns the first `len` of `slots`, so that an error or a panic elsewhere leaks none of them.
