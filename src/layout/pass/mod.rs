@@ -9,6 +9,7 @@ mod elements;
 mod image;
 mod measure;
 mod read;
+mod spot;
 mod write;
 
 pub(crate) use copy::{copy_row, fault_in, finish_streaming, prefetch};
@@ -18,8 +19,9 @@ pub(crate) use image::{Extent, Image};
 pub use measure::Measure;
 pub(crate) use measure::{Count, SplitRow, Splits};
 pub(crate) use read::copy_in_parallel;
+pub use spot::Spot;
 pub(crate) use write::PlacedRow;
-pub use write::{Spot, Writer};
+pub use write::Writer;
 
 use crate::error::Error;
 use crate::schema::{Pool, Role, Schema};

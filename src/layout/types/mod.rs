@@ -7,6 +7,8 @@ mod boxed;
 mod glam;
 pub(crate) mod leaf;
 mod option;
+pub(crate) mod rows;
 pub(crate) mod sequence;
+pub(crate) mod style;
 mod tuple;
 pub mod vector;

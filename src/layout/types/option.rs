@@ -2,7 +2,9 @@
 
 use bytemuck::TransparentWrapper;
 
-use super::sequence::{SelfContained, Sequence, Styled};
+use super::rows::Styled;
+use super::sequence::Sequence;
+use super::style::SelfContained;
 use crate::layout::pass::{At, Fallible, Measure, Reach, Spot, Writer};
 use crate::layout::{Composite, DeviceLayout};
 use crate::schema::{

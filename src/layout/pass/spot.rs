@@ -1,0 +1,77 @@
+//! A place to write to, and the numbers, tags and descriptors that go there.
+
+use std::ptr;
+
+use bytemuck::NoUninit;
+
+use crate::schema::{COMPACT_ADDRESS_BITS, Composition, Form, Place};
+
+/// Where a value is to be written, and the first pool that its descriptors lead to.
+#[derive(Clone, Copy, Debug)]
+pub struct Spot {
+    pub(crate) to: *mut u8,
+    pub(crate) site: usize,
+}
+
+impl Spot {
+    /// The spot of one of the value's fields.
+    #[inline(always)]
+    pub fn field(self, place: Place) -> Self {
+        Self { to: self.to.wrapping_add(place.offset), site: self.site + place.site }
+    }
+
+    /// The spot `bytes` further on, for the next element.
+    #[inline(always)]
+    pub(crate) fn after(self, bytes: usize) -> Self {
+        Self { to: self.to.wrapping_add(bytes), ..self }
+    }
+
+    /// # Safety
+    /// The spot is writable for `size_of::<P>()` bytes. It need not be aligned.
+    #[inline(always)]
+    pub(crate) unsafe fn put<P: NoUninit>(self, value: P) {
+        // SAFETY: the caller's promise.
+        unsafe { self.to.cast::<P>().write_unaligned(value) }
+    }
+
+    /// Writes the tag of an enum's variant.
+    ///
+    /// # Safety
+    /// The spot is writable for that enum.
+    #[inline(always)]
+    pub unsafe fn put_tag(self, composition: &Composition, variant: usize) {
+        let bytes: usize = composition.tag.map_or(0, |tag| tag.size());
+        // SAFETY: the tag is the enum's first `bytes` bytes, and at most 16.
+        unsafe {
+            ptr::copy_nonoverlapping(
+                composition.tags[variant].to_le_bytes().as_ptr(),
+                self.to,
+                bytes,
+            )
+        }
+    }
+
+    /// # Safety
+    /// The spot is writable for a descriptor of this form, with its length field if it has one.
+    #[inline(always)]
+    pub(crate) unsafe fn put_descriptor(self, form: Form, address: u64, len: usize) {
+        let len: u64 = len as u64;
+        // SAFETY: each arm writes only its form's bytes.
+        unsafe {
+            match form {
+                Form::Slice => self.put([address, len]),
+                Form::Compact => self.put(address | len << COMPACT_ADDRESS_BITS),
+                Form::Boxed => self.put(address),
+                Form::Bare => self.put(if len == 0 { 0 } else { address }),
+                Form::Counted { length, distance } => {
+                    self.put(address);
+                    ptr::copy_nonoverlapping(
+                        len.to_le_bytes().as_ptr(),
+                        self.to.offset(distance),
+                        length.size(),
+                    );
+                }
+            }
+        }
+    }
+}
