@@ -109,6 +109,15 @@ impl<'s, 'v> Packer<'s, 'v> {
     }
 }
 
+impl Drop for Packer<'_, '_> {
+    fn drop(&mut self) {
+        // An adapter's panic skips the fence in `run`, and the memory is about to be reused.
+        if std::thread::panicking() {
+            finish_streaming();
+        }
+    }
+}
+
 struct Start(*mut u8);
 
 // SAFETY: threads write only their own tasks' spans, which do not overlap.
