@@ -102,7 +102,7 @@ impl<T: DeviceLayout, M: Memory> Arena<T, M> {
     pub fn to_host_into(&self, value: &mut T) -> Result<()> {
         let snapshot = self.raw.snapshot()?;
         let image = snapshot.image();
-        image.schema.descend(|| value.layout_read_into(image.root())).map_err(|error| *error)
+        image.reading::<T, _>(|| value.layout_read_into(image.root())).map_err(|error| *error)
     }
 
     /// Waits for the arena's launches and checks its invariants, in time linear in its size: every

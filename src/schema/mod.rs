@@ -2,11 +2,13 @@
 
 mod fingerprint;
 mod form;
+mod lengths;
 mod pools;
 mod probe;
 mod route;
 mod scalar;
 mod shape;
+mod stack;
 mod types;
 
 pub use form::Form;
@@ -41,13 +43,10 @@ pub struct Schema {
 impl Schema {
     pub(crate) fn new(registry: Registry, root: TypeIndex) -> Result<Self> {
         let types: Vec<Type> = registry.finish();
+        lengths::check(&types, root)?;
         let probes: Vec<Vec<Probe>> = (0..types.len()).map(|ty| probe::list(&types, ty)).collect();
         let pools: Vec<Pool> = pools::list(&types, &probes, root)?;
-        // An unoptimised build copies a value several times on its way up through a `Result`.
-        // Reading may also drop an old or unfinished value, as deep as the limit, at any level.
-        let largest: usize = types.iter().map(|ty| ty.host_size).max().unwrap_or(0);
-        let stack_reserve: Option<usize> =
-            pools.iter().any(|pool| pool.shared).then(|| 256 * MAX_DEPTH + 32 * largest);
+        let stack_reserve: Option<usize> = stack::reserve(&types, &pools);
         let fingerprint: u128 = fingerprint::of(&types, root);
         Ok(Self { types, root, pools, probes, fingerprint, stack_reserve })
     }
@@ -64,26 +63,4 @@ impl Schema {
     pub(crate) fn root_name(&self) -> &Name {
         &self.types[self.root].name
     }
-
-    /// Runs one more level of a traversal, on a new stack if recursion has nearly used this one.
-    #[inline]
-    pub(crate) fn descend<R>(&self, level: impl FnOnce() -> R) -> R {
-        match self.stack_reserve {
-            None => level(),
-            Some(reserve) => with_stack(reserve, level),
-        }
-    }
-
-    /// Like [`Self::descend`] for a call into rayon, which may run any other task on this stack.
-    pub(crate) fn descend_in_parallel<R>(&self, level: impl FnOnce() -> R) -> R {
-        match self.stack_reserve {
-            None => level(),
-            Some(reserve) => with_stack(reserve + (1 << 20), level),
-        }
-    }
-}
-
-#[inline(never)]
-fn with_stack<R>(reserve: usize, level: impl FnOnce() -> R) -> R {
-    stacker::maybe_grow(reserve, (2 << 20) + 2 * reserve, level)
 }

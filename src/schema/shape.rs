@@ -33,7 +33,11 @@ impl Shape {
 
     /// `len` of these in a row.
     pub const fn repeated(self, len: usize) -> Self {
-        if len == 0 { Self::plain(0, 1) } else { Self { size: self.size * len, ..self } }
+        if len == 0 {
+            Self::plain(0, 1)
+        } else {
+            Self { size: bounded(self.size.saturating_mul(len)), ..self }
+        }
     }
 
     /// The bytes that an element takes in a pool: at least one, as in C++.
@@ -141,7 +145,7 @@ const fn c_struct(fields: &[Shape]) -> Shape {
     while index < fields.len() {
         let field: Shape = fields[index];
         shape.dense &= field.dense && shape.size.is_multiple_of(field.align);
-        shape.size = shape.size.next_multiple_of(field.align) + field.size;
+        shape.size = bounded(shape.size.next_multiple_of(field.align) + field.size);
         shape.align = max(shape.align, field.align);
         shape.sites += field.sites;
         index += 1;
@@ -149,6 +153,13 @@ const fn c_struct(fields: &[Shape]) -> Shape {
     shape.dense &= shape.size.is_multiple_of(shape.align);
     shape.size = shape.size.next_multiple_of(shape.align);
     shape
+}
+
+/// An adapter can make a type far larger than rustc sees it, and in a release build even constants
+/// wrap. Below this bound no sum of two sizes and their padding can.
+const fn bounded(size: usize) -> usize {
+    assert!(size < 1 << 61, "this type's device layout is too large for any memory");
+    size
 }
 
 const fn first_that_holds(types: &[Scalar], tags: &[i128]) -> Scalar {
@@ -167,4 +178,22 @@ const fn first_that_holds(types: &[Scalar], tags: &[i128]) -> Scalar {
 
 const fn max(a: usize, b: usize) -> usize {
     if a > b { a } else { b }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Composition, Shape};
+
+    #[test]
+    #[should_panic(expected = "this type's device layout is too large for any memory")]
+    fn an_array_whose_size_would_wrap_is_refused() {
+        Shape::plain(8, 8).repeated((1 << 61) + 1);
+    }
+
+    #[test]
+    #[should_panic(expected = "this type's device layout is too large for any memory")]
+    fn a_struct_whose_size_would_wrap_is_refused() {
+        const FIELDS: &[&[Shape]; 1] = &[&[Shape::plain(1 << 60, 1); 16]];
+        Composition::record(FIELDS, 1);
+    }
 }

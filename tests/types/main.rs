@@ -6,6 +6,7 @@ mod attributes;
 mod changing;
 mod common;
 mod existing;
+mod extremes;
 mod fingerprint;
 #[cfg(any(feature = "half", feature = "glam"))]
 mod foreign;

@@ -8,7 +8,6 @@ use rayon::prelude::*;
 use super::copy::copy_row;
 use super::{At, Fallible, Image, Row};
 use crate::layout::DeviceLayout;
-use crate::schema::Schema;
 
 /// About this much of the arena is worth a task of its own.
 const GRAIN_BYTES: usize = 256 << 10;
@@ -37,6 +36,15 @@ impl Image {
             })
             .collect()
     }
+
+    /// Runs `read`, which makes values of `T`, on a stack that has room for them.
+    #[inline(always)]
+    pub(crate) fn reading<T: DeviceLayout, R>(&self, read: impl FnOnce() -> R) -> R {
+        // With an adapter, the value that is laid out can be the larger of the two.
+        let bytes: usize =
+            const { if T::SHAPE.size > size_of::<T>() { T::SHAPE.size } else { size_of::<T>() } };
+        self.schema.descend_holding(bytes, read)
+    }
 }
 
 impl<'a> Row<'a> {
@@ -60,11 +68,14 @@ impl<'a> Row<'a> {
             return Ok(());
         }
         elements.truncate(self.len);
-        let (grain, schema) = (self.first.image.grain(self.pool), self.first.image.schema);
-        if self.len > grain {
-            return schema.descend_in_parallel(|| self.read_in_parallel(elements, grain));
+        if self.len == 0 {
+            return Ok(());
         }
-        schema.descend(|| {
+        let (image, grain) = (self.first.image, self.first.image.grain(self.pool));
+        if self.len > grain {
+            return image.schema.descend_in_parallel(|| self.read_in_parallel(elements, grain));
+        }
+        image.reading::<T, _>(|| {
             self.reread(0, elements)?;
             elements.reserve(self.len - elements.len());
             for index in elements.len()..self.len {
@@ -106,10 +117,10 @@ impl<'a> Row<'a> {
         elements: &mut Vec<T>,
         grain: usize,
     ) -> Fallible<()> {
-        let (schema, old_len) = (self.first.image.schema, elements.len());
+        let (image, old_len) = (self.first.image, elements.len());
         let parts: Vec<Mutex<&mut [T]>> = elements.chunks_mut(grain).map(Mutex::new).collect();
-        in_parallel(schema, parts.len(), &|part| {
-            self.reread(part * grain, &mut own(&parts[part]))
+        in_parallel(parts.len(), &|part| {
+            image.reading::<T, _>(|| self.reread(part * grain, &mut own(&parts[part])))
         })?;
         drop(parts);
 
@@ -117,8 +128,8 @@ impl<'a> Row<'a> {
         let slots = elements.spare_capacity_mut()[..self.len - old_len].chunks_mut(grain);
         let parts: Vec<Mutex<Filled<'_, T>>> =
             slots.map(|slots| Mutex::new(Filled { slots, len: 0 })).collect();
-        in_parallel(schema, parts.len(), &|part| {
-            self.fill(old_len + part * grain, &mut own(&parts[part]))
+        in_parallel(parts.len(), &|part| {
+            image.reading::<T, _>(|| self.fill(old_len + part * grain, &mut own(&parts[part])))
         })?;
         parts.into_iter().for_each(std::mem::forget);
         // SAFETY: every part was filled, and has given up its elements.
@@ -143,12 +154,8 @@ impl<'a> Row<'a> {
 }
 
 /// It is not generic, since rayon's code for each element type would slow a user's build.
-fn in_parallel(
-    schema: &Schema,
-    parts: usize,
-    read: &(dyn Fn(usize) -> Fallible<()> + Sync),
-) -> Fallible<()> {
-    (0..parts).into_par_iter().try_for_each(|part| schema.descend(|| read(part)))
+fn in_parallel(parts: usize, read: &(dyn Fn(usize) -> Fallible<()> + Sync)) -> Fallible<()> {
+    (0..parts).into_par_iter().try_for_each(read)
 }
 
 /// glibc grows a thread's heap by one page for each system call, under a lock that all threads

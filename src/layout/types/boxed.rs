@@ -1,5 +1,7 @@
 //! `Box<T>`: a row of exactly one element.
 
+use std::mem::MaybeUninit;
+
 use crate::layout::DeviceLayout;
 use crate::layout::pass::{At, Fallible, Measure, Reach, Spot, Writer};
 use crate::layout::view::{BoxView, BoxViewMut};
@@ -42,11 +44,20 @@ unsafe impl<T: DeviceLayout> DeviceLayout for Box<T> {
     }
 
     fn layout_read(at: At<'_>) -> Fallible<Self> {
-        at.image.schema.descend(|| T::layout_read(at.row(Form::Boxed).first).map(Box::new))
+        if T::SHAPE.plain && T::SHAPE.size > 0 {
+            let from: &[u8] = at.image.bytes(at.row(Form::Boxed).first.offset, size_of::<T>());
+            let mut value: Box<MaybeUninit<T>> = Box::new_uninit();
+            // SAFETY: the bytes fill the box, and any bytes are a valid plain value.
+            return Ok(unsafe {
+                from.as_ptr().copy_to_nonoverlapping(value.as_mut_ptr().cast(), from.len());
+                value.assume_init()
+            });
+        }
+        at.image.reading::<T, _>(|| T::layout_read(at.row(Form::Boxed).first).map(Box::new))
     }
 
     fn layout_read_into(&mut self, at: At<'_>) -> Fallible<()> {
-        at.image.schema.descend(|| T::layout_read_into(self, at.row(Form::Boxed).first))
+        at.image.reading::<T, _>(|| T::layout_read_into(self, at.row(Form::Boxed).first))
     }
 
     fn layout_view(at: At<'_>) -> BoxView<'_, T> {

@@ -151,8 +151,10 @@ unsafe impl<P: PodField> DeviceLayout for Opaque<P> {
 
     #[inline(always)]
     unsafe fn layout_write(&self, spot: Spot, _: &mut Writer<'_>) {
+        // By reference, since a `P` can be larger than the stack.
+        let bytes: &[u8] = bytemuck::bytes_of(&self.0);
         // SAFETY: the spot has room for a `P`.
-        unsafe { spot.put(self.0) }
+        unsafe { spot.to.copy_from_nonoverlapping(bytes.as_ptr(), size_of::<P>()) }
     }
 
     #[inline(always)]
