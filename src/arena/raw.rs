@@ -108,6 +108,7 @@ impl RawArena {
     pub fn rebuild(&mut self, blueprint: &Blueprint<'_>) -> Result<()> {
         let plan: &Plan = &blueprint.plan;
         let shift: usize = self.make_room(plan)?;
+        blueprint.before_jobs.iter().for_each(|work| work());
         let mut root: Arc<RootBytes> =
             match std::mem::replace(&mut *lock(&self.root), RootCopy::Stale) {
                 RootCopy::Known(bytes) => bytes,

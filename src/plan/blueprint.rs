@@ -50,6 +50,9 @@ pub struct Blueprint<'v> {
     pub(crate) runs: Vec<Run<'v>>,
     /// Pools that have lengths but no values. No job writes them.
     pub(crate) blank: Vec<usize>,
+    /// The user's code that several jobs depend on. It runs before any of them, since a job that
+    /// waited for it could lie above its rayon work on some thread's stack.
+    pub(crate) before_jobs: Vec<Box<dyn Fn() + Send + Sync + 'v>>,
     /// What `runs` borrow from, so it comes after them.
     _kept: Vec<Arc<dyn Any + Send + Sync>>,
 }
@@ -67,7 +70,8 @@ impl<'v> Blueprint<'v> {
         placer.place(&survey.runs, &survey.cuts)?;
         let Placer { extents, jobs, spans, .. } = placer;
         let plan = Plan::new(schema, extents, guard_bytes, false)?;
-        Ok(Self { plan, jobs, spans, runs: survey.runs, blank: Vec::new(), _kept: survey.kept })
+        let (blank, before_jobs) = (Vec::new(), Vec::new());
+        Ok(Self { plan, jobs, spans, runs: survey.runs, blank, before_jobs, _kept: survey.kept })
     }
 
     /// Grows each of the pools to hold at least so many elements, and adds the counters.
