@@ -126,6 +126,21 @@ fn partly_filled_rows() {
 }
 
 #[test]
+fn pushes_stay_in_the_pool_when_two_rows_share_a_descriptor() {
+    let Some(rig) = Rig::new() else { return };
+    let mut arena = rig.arena(&vec![zeros(&[0]); 2]);
+    arena.reserve(path!([][]), 1000, &rig.scratch).unwrap();
+    launch!(rig, "alias", one_thread(), &arena.on_mut(&rig.stream).unwrap());
+    push!(rig, arena, path!([][]), &[999u32, 1], &[0; 999]);
+    // Either row's address may be written last. The pool's counters lie just behind the second.
+    let outcome = arena.check_capacity();
+    assert!(
+        matches!(outcome, Ok(()) | Err(Error::RowFull { row: 0, needed: 999, refused: 998, .. })),
+        "{outcome:?}"
+    );
+}
+
+#[test]
 fn many_threads_push_to_rows_of_every_form() {
     let Some(rig) = Rig::new() else { return };
     let rng = &mut Rng::with_seed(1);

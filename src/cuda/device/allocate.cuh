@@ -121,8 +121,10 @@ template <class T> class Appender {
       }
     }
     const size_type place = from_lane(first, peers.last(), peers.lanes) + __popc(peers.below());
-    if (place >= capacity) return refuse(row, place + 1);
-    return global<T>(*global<const size_type>(slot) & form.address_mask) + place;
+    // If owners overlap, rows share a descriptor, and the address may be that of a smaller row.
+    const size_type address = *global<const size_type>(slot) & form.address_mask;
+    if (place >= capacity || !form.holds(Row{address, place + 1})) return refuse(row, place + 1);
+    return global<T>(address) + place;
   }
 
   // Adds `value` to `row`, and says whether it fitted.
