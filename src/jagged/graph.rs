@@ -10,6 +10,7 @@ use cudarc::driver::{CudaGraph, CudaStream};
 
 use super::held::{Held, Record, Resources, What, list};
 use super::kernels::Kernels;
+use super::pools::Pools;
 use super::queue::{Queue, Workspace};
 use super::sealed::Sealed;
 use crate::arena::{RawArena, RootCopy};
@@ -52,7 +53,8 @@ impl<R: Resources> Graph<R> {
     /// by pointer, as a graph would freeze them.
     ///
     /// A launch's `unsafe` in `work` covers every replay. It promises that all the memory that the
-    /// kernel uses is in `resources` or outlives the graph, and that its module does.
+    /// kernel uses is in `resources` or outlives the graph, and that its module does. `work` must
+    /// not end the capture itself.
     ///
     /// # Errors
     /// Those of `work`, where a call that waits or allocates is refused, as is an arena or buffer
@@ -70,7 +72,9 @@ impl<R: Resources> Graph<R> {
         set_capturing(&list(&resources), true);
         let outcome = catch_unwind(AssertUnwindSafe(|| work(&mut resources, &capture)));
         set_capturing(&list(&resources), false);
-        let ended = stream.end_capture(CUgraphInstantiate_flags(0));
+        // cudarc gives an error that it had stored in place of making the call, but only once.
+        let end = || stream.end_capture(CUgraphInstantiate_flags(0));
+        let ended = end().inspect_err(|_| drop(end()));
         outcome.unwrap_or_else(|panic| resume_unwind(panic))?;
         let graph: CudaGraph = ended?.ok_or_else(|| Error::unsupported("the capture was lost"))?;
         capture.scratch.set_stream(stream)?;
@@ -187,11 +191,12 @@ impl Capture {
         }
     }
 
-    /// Notes that the graph takes rows from `pool` of the arena at `base`.
-    pub(super) fn note_heap(&self, base: u64, pool: usize) {
+    /// Notes that the graph takes rows from `pool`.
+    pub(super) fn note_heap(&self, Pools { plan, base }: Pools<'_>, pool: usize) {
+        let heap: (usize, usize) = (pool, plan.extents[pool].written);
         let mut records = self.records.borrow_mut();
         let arena = |record: &&mut Record| record.address == base && record.plan.is_some();
-        records.iter_mut().filter(arena).for_each(|record| record.heaps.push(pool));
+        records.iter_mut().filter(arena).for_each(|record| record.heaps.push(heap));
     }
 }
 

@@ -46,8 +46,8 @@ pub(super) struct Record {
     pub bytes: usize,
     pub writable: bool,
     pub plan: Option<Plan>,
-    /// The pools that rows are taken from, starting where the host's rows end.
-    pub heaps: Vec<usize>,
+    /// The pools that rows are taken from, each with where the host's rows ended in it.
+    pub heaps: Vec<(usize, usize)>,
 }
 
 impl Record {
@@ -68,8 +68,7 @@ impl Record {
                 std::ptr::eq(old.schema, new.schema)
                     && old.counters == new.counters
                     && old.extents.iter().zip(&*new.extents).all(|(a, b)| a.range() == b.range())
-                    && (self.heaps.iter())
-                        .all(|&pool| old.extents[pool].written == new.extents[pool].written)
+                    && self.heaps.iter().all(|&(pool, end)| new.extents[pool].written == end)
             }
             (old, new) => old.is_none() && new.is_none(),
         };

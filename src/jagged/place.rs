@@ -63,7 +63,7 @@ impl Open<'_> {
                 "the arena has no capacity for rows that kernels make; build it with `Columns::capacity`, or call `reserve`",
             ));
         }
-        self.queue.capture.inspect(|capture| capture.note_heap(self.pools.base, pool));
+        self.queue.capture.inspect(|capture| capture.note_heap(self.pools, pool));
         Ok(heap)
     }
 

@@ -93,17 +93,18 @@ impl<'a> Queue<'a> {
         temporaries: &'a dyn Temporaries,
         capture: Option<&'a Capture>,
     ) -> Result<Self> {
-        refuse_foreign_capture(stream, gpu, capture)?;
+        check_capture(stream, gpu, capture)?;
         Ok(Self { stream, kernels: Kernels::of(stream)?, capture, gpu, temporaries })
     }
 
-    /// For a queue that was kept, since a capture may have begun meanwhile.
+    /// For a queue that was kept, since a capture may have begun or ended meanwhile.
     pub(super) fn resume(&self) -> Result<()> {
-        refuse_foreign_capture(self.stream, self.gpu, self.capture)
+        check_capture(self.stream, self.gpu, self.capture)
     }
 
     /// `what` needs the host, so a graph cannot replay it.
     pub(super) fn refuse_capture(&self, what: &str) -> Result<()> {
+        self.capture.map_or(Ok(()), |_| self.resume())?;
         self.gpu.bind()?.refuse_capture(self.stream, what)
     }
 
@@ -172,8 +173,8 @@ impl<'a> Queue<'a> {
     /// # Safety
     /// Work on this stream has written `len` values there, and any bytes are a valid `V`.
     pub(super) unsafe fn fetch<V: Copy>(&self, address: u64, len: usize) -> Result<Vec<V>> {
+        self.refuse_capture("reading a total back")?;
         let bound = self.gpu.bind()?;
-        bound.refuse_capture(self.stream, "reading a total back")?;
         let mut values: Vec<V> = Vec::with_capacity(len);
         let room: &mut [MaybeUninit<V>] = &mut values.spare_capacity_mut()[..len];
         // SAFETY: the caller's promise; a copy to pageable memory has ended when the call returns.
@@ -185,13 +186,18 @@ impl<'a> Queue<'a> {
     }
 }
 
-/// cudarc replays a graph from safe code, after the memory that it names may be gone.
-fn refuse_foreign_capture(stream: &CudaStream, gpu: &Gpu, own: Option<&Capture>) -> Result<()> {
-    match own.is_none() && gpu.bind()?.is_capturing(stream)? {
-        true => Err(Error::unsupported(
+/// The stream must be capturing just if the work is for a [`Capture`].
+fn check_capture(stream: &CudaStream, gpu: &Gpu, own: Option<&Capture>) -> Result<()> {
+    match (own, gpu.bind()?.is_capturing(stream)?) {
+        // cudarc replays a graph from safe code, after the memory that it names may be gone.
+        (None, true) => Err(Error::unsupported(
             "the stream is capturing a graph; use `Graph::capture`, and pass its `Capture` in place of the scratch",
         )),
-        false => Ok(()),
+        // Kernels would run at once, on tables that the captured ones never filled.
+        (Some(_), false) => {
+            Err(Error::unsupported("the capture was ended inside `Graph::capture`"))
+        }
+        _ => Ok(()),
     }
 }
 

@@ -1,8 +1,9 @@
 //! Count, scan, fill and consume in one graph.
 
-use cunest::cudarc::driver::sys::{CUgraphInstantiate_flags, CUstreamCaptureMode};
+use cunest::cudarc::driver::sys::{CUgraphInstantiate_flags, CUresult, CUstreamCaptureMode};
+use cunest::cudarc::driver::{CudaContext, DriverError};
 use cunest::jagged::Graph;
-use cunest::{Arena, Columns, Scratch, path};
+use cunest::{Arena, Columns, Error, Scratch, path};
 
 use crate::lengths::blank;
 use crate::rig::*;
@@ -109,4 +110,37 @@ fn what_a_replay_could_not_repeat_is_refused_and_the_stream_still_works() {
     assert!(message(by_hand).starts_with("the stream is capturing a graph"));
     drop(editor);
     assert_eq!(held.to_host().unwrap(), zeros(&[0]));
+}
+
+#[test]
+fn an_error_that_cudarc_stored_does_not_leave_the_stream_capturing() {
+    let Some(rig) = Rig::new() else { return };
+    // cudarc stores the error in this handle, which no other test has.
+    let context = CudaContext::new(rig.stream.context().ordinal()).unwrap();
+    // SAFETY: the handle makes no slices. With tracking, its first stream would wait for the whole
+    // context, and end other tests' captures.
+    unsafe { context.disable_event_tracking() };
+    let (stream, arena) = (context.new_stream().unwrap(), blank(&rig.device, 1, 4));
+    let failed = Graph::capture(&stream, &arena, |_, _| {
+        context.record_err::<()>(Err(DriverError(CUresult::CUDA_ERROR_INVALID_VALUE)));
+        Ok(())
+    });
+    assert!(matches!(failed, Err(Error::Driver { code: 1, .. })), "{failed:?}");
+    stream.synchronize().unwrap();
+}
+
+#[test]
+fn nothing_runs_after_a_capture_is_ended_by_hand() {
+    let Some(rig) = Rig::new() else { return };
+    let mut arena = blank(&rig.device, 1, 4);
+    let expected = "the capture was ended inside `Graph::capture`";
+    let failed = Graph::capture(&rig.stream, &mut arena, |arena, capture| {
+        let editor = arena.edit(capture)?;
+        let rows = editor.traverse(path!([]))?;
+        drop(rig.stream.end_capture(CUgraphInstantiate_flags(0))?);
+        assert_eq!(message(rows.totals()), expected);
+        editor.clear(path!([]))
+    });
+    assert_eq!(message(failed), expected);
+    assert_eq!(arena.to_host().unwrap(), zeros(&[0]));
 }
