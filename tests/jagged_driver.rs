@@ -1,17 +1,26 @@
 //! What the host does for jagged data, in each kind of memory, against the stand-in driver. The
-//! library's kernels do nothing there, so these tests show waits, ordering and leaks alone.
+//! library's kernels are faked there, so these tests show waits, ordering and leaks alone.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use cunest::cudarc::driver::{CudaStream, PushKernelArg};
-use cunest::{Arena, Columns, Device, Error, GpuMemory, Managed, Pinned, Result, Scratch, path};
+use cunest::{
+    Arena, Columns, Device, Error, GpuMemory, Managed, Options, Pinned, Result, Scratch, path,
+};
 use cunest_standin::{Config, StandIn};
 
 type Rows = Vec<Vec<i32>>;
 
 const KERNELS: &str = "sum_rows finish_scan list_root list_rows wipe_pool free_pool sum_lengths \
                        place_rows find_shifts move_elements move_descriptors";
+
+/// The size of the kernels' `Level`, and the places of two of its fields.
+const LEVEL_WORDS: usize = 34;
+const PICKS_WORD: usize = 29;
+const TALLY_WORD: usize = 31;
+const PLACING_WORDS: usize = 85;
+const EMPTY_TALLY: [u64; 7] = [0, 0, 0, u64::MAX, 0, 0, 0];
 
 static LAUNCHES_RUN: AtomicUsize = AtomicUsize::new(0);
 
@@ -54,13 +63,9 @@ fn check(standin: &StandIn, stream: &Arc<CudaStream>, memory: impl GpuMemory) {
 
 #[test]
 fn within_a_capacity_the_host_never_waits_and_reads_come_after() {
-    let Some(()) = cunest_test_support::nvrtc() else { return };
     for concurrent_managed_access in [true, false] {
         let config = Config { concurrent_managed_access, ..Config::default() };
-        let Some(standin) = StandIn::new(config) else { return };
-        for name in KERNELS.split_whitespace() {
-            standin.register_kernel(&format!("cunest_{name}"), &[], |_| ());
-        }
+        let Some(standin) = with_idle_kernels(config) else { return };
         let [own, other] = [0; 2].map(|_| standin.context().new_stream().unwrap());
         check(&standin, &other, Device::new(&own).unwrap());
         check(&standin, &other, Pinned::new(&own).unwrap());
@@ -97,4 +102,83 @@ fn a_refilled_arena_keeps_its_pools_and_is_an_ordinary_one() {
         small
     );
     assert_eq!(arena.copy_to(cunest::Host::new()).unwrap().to_host().unwrap(), small);
+}
+
+fn with_idle_kernels(config: Config) -> Option<StandIn> {
+    let standin = cunest_test_support::nvrtc().and_then(|()| StandIn::new(config))?;
+    for name in KERNELS.split_whitespace().filter(|name| !name.starts_with("sum_")) {
+        standin.register_kernel(&format!("cunest_{name}"), &[], |_| ());
+    }
+    // The scans report no elements, and this one reads the first picked row's number.
+    standin.register_kernel("cunest_sum_rows", &[8 * LEVEL_WORDS], |launch| {
+        let level: [u64; LEVEL_WORDS] = launch.param(0);
+        if level[PICKS_WORD] != 0 {
+            launch.read::<u32>(level[PICKS_WORD]);
+        }
+        launch.write(level[TALLY_WORD], EMPTY_TALLY);
+    });
+    standin.register_kernel("cunest_sum_lengths", &[8 * PLACING_WORDS], |launch| {
+        let [.., tally, _, _, _]: [u64; PLACING_WORDS] = launch.param(0);
+        launch.write(tally, EMPTY_TALLY);
+    });
+    Some(standin)
+}
+
+#[test]
+fn a_new_arena_is_written_only_once_its_handle_has_allocated_it() {
+    let Some(standin) = with_idle_kernels(Config::default()) else { return };
+    let [own, other] = [0; 2].map(|_| standin.context().new_stream().unwrap());
+    let mut arena = Arena::build(Device::new(&own).unwrap(), &vec![vec![1, 2]]).unwrap();
+    let scratch = Scratch::new(Device::new(&other).unwrap());
+    let shaped = arena.same_shape::<Rows>(path!([]), &scratch).unwrap();
+    other.synchronize().unwrap();
+    let compacted = arena.compacted(&scratch).unwrap();
+    other.synchronize().unwrap();
+    arena.reserve(path!([]), 99, &scratch).unwrap();
+    other.synchronize().unwrap();
+    drop((arena, shaped, compacted, scratch));
+    standin.assert_clean();
+}
+
+#[test]
+fn picked_rows_outlast_the_scan_of_a_forgotten_traversal() {
+    let Some(standin) = with_idle_kernels(Config::default()) else { return };
+    let [own, other] = [0; 2].map(|_| standin.context().new_stream().unwrap());
+    let arena = Arena::build(Device::new(&own).unwrap(), &vec![vec![1, 2]]).unwrap();
+    let (scratch, picks) =
+        (Scratch::new(arena.memory().clone()), other.clone_htod(&[0u32]).unwrap());
+    std::mem::forget(arena.traverse_rows(path!([]), &picks, &scratch).unwrap());
+    drop(picks);
+    other.synchronize().unwrap();
+    drop((arena, scratch));
+    standin.assert_clean();
+}
+
+#[test]
+fn a_shape_is_not_given_to_rows_inside_an_option_or_an_array() {
+    let Some(standin) = with_idle_kernels(Config::default()) else { return };
+    let device = Device::new(&standin.context().new_stream().unwrap()).unwrap();
+    let (arena, scratch) =
+        (Arena::build(device.clone(), &vec![vec![1]]).unwrap(), Scratch::new(device));
+    for (name, outcome) in [
+        (
+            "Vec<Option<Vec<u8>>>",
+            arena.same_shape::<Vec<Option<Vec<u8>>>>(path!([]), &scratch).map(drop),
+        ),
+        ("Array<Vec<u8>, 2>", arena.same_shape::<[Vec<u8>; 2]>(path!([]), &scratch).map(drop)),
+    ] {
+        let Err(Error::Path { reason, .. }) = outcome else { panic!("{name}: {outcome:?}") };
+        assert_eq!(reason, format!("`{name}` cannot take its shape: it is not rows within rows"));
+    }
+}
+
+#[test]
+fn rows_can_be_made_from_lengths_on_a_handle_with_guards() {
+    let Some(standin) = with_idle_kernels(Config::default()) else { return };
+    let stream = standin.context().new_stream().unwrap();
+    let device = Device::with_options(&stream, Options::new().guard_bytes(8)).unwrap();
+    let scratch = Scratch::new(device.clone());
+    let arena =
+        Arena::<Rows, _>::from_lengths(device, &scratch.buffer::<u32>(2).unwrap(), &scratch);
+    assert_eq!(arena.unwrap().to_host().unwrap(), [[0; 0]; 2]);
 }

@@ -130,7 +130,8 @@ impl<'a, T: DeviceLayout> Editor<'a, T> {
     }
 
     /// The same, with the lengths of the rows that `rows` visits, here or in another arena.
-    /// There must be as many of those.
+    /// There must be as many of those, and no length at or above them may have changed since `rows`
+    /// was made.
     ///
     /// # Errors
     /// As for [`set_lengths`](Self::set_lengths), or `rows` is for another stream, or lies
@@ -146,8 +147,11 @@ impl<'a, T: DeviceLayout> Editor<'a, T> {
             let reason: &str = "the rows that give the lengths are among those that are replaced";
             return Err(self.open.pools.refusal(pool, reason));
         }
+        let lengths = Lengths::like(&self.open.queue, rows)?;
         // SAFETY: the traversal orders its arena and tables for the same stream.
-        unsafe { self.open.set_lengths(pool, Lengths::like(&self.open.queue, rows)?) }
+        let outcome: Result<()> = unsafe { self.open.set_lengths(pool, lengths) };
+        rows.mark_picks_read();
+        outcome
     }
 
     /// Empties every row at `path`, which gives an [`Allocator`] the whole pool again.

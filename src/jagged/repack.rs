@@ -19,6 +19,8 @@ use crate::schema::Schema;
 pub(super) fn blank_arena(queue: &Queue<'_>, heap: &Arc<Heap>, plan: Plan) -> Result<RawArena> {
     let mut arena = RawArena::with_capacity(heap, plan.allocation_bytes())?;
     let (shift, bytes) = (arena.make_room(&plan)?, plan.size_bytes());
+    // A pool's memory is ready in the order of the handle's stream.
+    drop(arena.block.begin(&heap.card()?.stream, Access::Write)?);
     let writing = arena.block.begin(queue.stream, Access::Write)?;
     // SAFETY: `make_room` found those bytes in the block, and `writing` orders it.
     unsafe { queue.zero(arena.block.address() + shift as u64, bytes) }?;

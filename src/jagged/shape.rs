@@ -20,8 +20,8 @@ use crate::layout::path::Path;
 use crate::layout::{DeviceLayout, schema_of};
 use crate::memory::{Access, GpuMemory};
 use crate::path;
-use crate::plan::Plan;
-use crate::schema::Schema;
+use crate::plan::{Plan, Source};
+use crate::schema::{Probe, ProbeKind, Schema};
 
 impl<E: DeviceLayout, M: GpuMemory> Arena<Vec<Vec<E>>, M> {
     /// A zeroed row for each of `lengths`, which a kernel has counted. It waits for their total,
@@ -40,9 +40,11 @@ impl<E: DeviceLayout, M: GpuMemory> Arena<Vec<Vec<E>>, M> {
         let (given, _guard) = Lengths::in_buffer(&queue, lengths)?;
         // SAFETY: the guard orders the lengths.
         let elements: usize = unsafe { given.total(&queue) }?;
-        let blank =
+        let blank: Columns<'_, Vec<Vec<E>>> =
             Columns::new().lengths(path!(<Vec<E>>), &[lengths.len()]).capacity(path!([]), elements);
-        let mut arena = Self::build(memory, &blank)?;
+        let mut arena = Self::with_capacity(memory, 0)?;
+        // With no guards, which the new rows would overwrite.
+        arena.raw.rebuild(&blank.blueprint(0)?)?;
         arena.edit(workspace)?.set_lengths(path!([]), lengths)?;
         Ok(arena)
     }
@@ -122,10 +124,12 @@ impl<T: DeviceLayout, M: GpuMemory> Arena<T, M> {
 /// The pools, outermost first and ending at `pool`, whose lengths the inner rows of `copy` take.
 fn models(pools: Pools<'_>, pool: usize, copy: &'static Schema) -> Result<Vec<usize>> {
     let (root, depth) = (copy.root_name(), copy.pools.len() - 1);
+    let is_row = |probe: &Probe| matches!(probe.kind, ProbeKind::Row { .. });
     let is_nested = |index: usize| {
         copy.pools[index].owner == index - 1
             && !copy.pools[index].shared
             && copy.pools[index - 1].sites == 1
+            && copy.probes(index - 1).iter().any(is_row)
     };
     if depth == 0 || !(1..=depth).all(is_nested) {
         let reason: String = format!("`{root}` cannot take its shape: it is not rows within rows");

@@ -71,8 +71,11 @@ pub struct Traversal<'a> {
     pub(super) open: Rc<Open<'a>>,
     pub(super) pool: usize,
     scan: Scan,
-    _picks: Option<SyncOnDrop<'a>>,
+    picks: Option<Picks<'a>>,
 }
+
+/// The numbers of the only rows to visit, and the guard that orders them for the queue.
+type Picks<'a> = (&'a dyn DevicePtr<u32>, SyncOnDrop<'a>);
 
 /// How much a [`Traversal`] visits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -130,14 +133,14 @@ impl<'a> Traversal<'a> {
         // An empty buffer may have no address, which kernels would take for "every row".
         let picks: u64 = if rows.is_empty() { NONE } else { address };
         let level = Level { picks, pick_count: rows.len() as u64, ..open.level(pool)? };
-        Self::new(open, pool, level, Some(guard))
+        Self::new(open, pool, level, Some((rows, guard)))
     }
 
     fn new(
         open: &Rc<Open<'a>>,
         pool: usize,
         level: Level,
-        picks: Option<SyncOnDrop<'a>>,
+        picks: Option<Picks<'a>>,
     ) -> Result<Self> {
         let queue: &Queue<'a> = &open.queue;
         let scan: Scan = Scan::for_tiles(queue, &level)?.with_arrivals(queue)?;
@@ -149,7 +152,16 @@ impl<'a> Traversal<'a> {
             max_tiles: scan.0.max_tiles,
             ..Default::default()
         };
-        Ok(Self { param, open: open.clone(), pool, scan, _picks: picks })
+        let traversal = Self { param, open: open.clone(), pool, scan, picks };
+        traversal.mark_picks_read();
+        Ok(traversal)
+    }
+
+    /// Keeps the picks alive for the work queued so far, even if their guard is forgotten.
+    pub(super) fn mark_picks_read(&self) {
+        if let Some((rows, _)) = self.picks {
+            drop(rows.device_ptr(self.open.queue.stream));
+        }
     }
 
     /// A launch for `for_each` and `reduce_rows`. It always has at least one block.
@@ -179,7 +191,7 @@ impl<'a> Traversal<'a> {
         // SAFETY: the scan was queued when `self` was made.
         let tally: Tally = unsafe { fetch_tally(queue, level.tally) }?;
         if level.picks != 0 && tally.bad_owner == 0 && tally.first_bad_row < tally.rows {
-            // SAFETY: it is one of the picks, which `_picks` orders for the queue.
+            // SAFETY: it is one of the picks, which `self` orders for the queue.
             let row: u32 = unsafe { queue.fetch(level.picks + 4 * tally.first_bad_row, 1) }?[0];
             let reason: String = format!("the picked row {row} does not exist, or is broken");
             return Err(Error::Path { path: self.path().to_owned(), reason });
