@@ -14,10 +14,22 @@
 //! A mutable view changes values. It cannot change a row's length or address, or an enum with
 //! fields into another variant.
 
+macro_rules! debug {
+    ($($view:ident $(($label:literal, $($field:tt)+))?),+) => {$(
+        impl<T> fmt::Debug for $view<'_, T> {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.debug_struct(stringify!($view))$(.field($label, &self.$($field)+))?.finish_non_exhaustive()
+            }
+        }
+    )+};
+}
+mod iter;
+
 use std::fmt;
-use std::iter::FusedIterator;
 use std::marker::PhantomData;
-use std::ops::{Index, IndexMut, Range};
+use std::ops::{Index, IndexMut};
+
+pub use iter::{Iter, IterMut};
 
 use super::pass::{At, Spot};
 use super::{Composite, DeviceLayout};
@@ -61,7 +73,7 @@ impl<'a, T: DeviceLayout> SliceView<'a, T> {
 
     /// The elements in order.
     pub fn iter(&self) -> Iter<'a, T> {
-        Iter { slice: *self, left: 0..self.len }
+        Iter::new(*self)
     }
 
     /// The elements as an ordinary slice, which indexing also gives.
@@ -120,7 +132,7 @@ impl<'a, T: DeviceLayout> SliceViewMut<'a, T> {
 
     /// The elements in order.
     pub fn iter_mut(&mut self) -> IterMut<'_, T> {
-        IterMut(self.0.iter())
+        SliceViewMut(self.0).into_iter()
     }
 
     /// The elements as an ordinary slice, on the terms of [`SliceView::as_slice`].
@@ -149,95 +161,6 @@ impl<T: DeviceLayout> Index<usize> for SliceViewMut<'_, T> {
 impl<T: DeviceLayout> IndexMut<usize> for SliceViewMut<'_, T> {
     fn index_mut(&mut self, index: usize) -> &mut T {
         &mut self.as_mut_slice()[index]
-    }
-}
-
-/// The iterator of a [`SliceView`].
-pub struct Iter<'a, T> {
-    slice: SliceView<'a, T>,
-    left: Range<usize>,
-}
-
-/// The iterator of a [`SliceViewMut`].
-pub struct IterMut<'a, T>(Iter<'a, T>);
-
-impl<'a, T: DeviceLayout> Iter<'a, T> {
-    fn indices(&mut self) -> &mut Range<usize> {
-        &mut self.left
-    }
-
-    fn view(&self, index: usize) -> Option<View<'a, T>> {
-        self.slice.get(index)
-    }
-}
-
-impl<'a, T: DeviceLayout> IterMut<'a, T> {
-    fn indices(&mut self) -> &mut Range<usize> {
-        &mut self.0.left
-    }
-
-    fn view(&self, index: usize) -> Option<ViewMut<'a, T>> {
-        // SAFETY: the iterator owns the elements and yields each index once; the check of the
-        // arena showed that their rows do not overlap.
-        self.0.slice.at(index).map(|at| unsafe { T::layout_view_mut(at) })
-    }
-}
-
-macro_rules! iterator {
-    ($iterator:ident of $item:ident, $($left:tt)+) => {
-        impl<'a, T: DeviceLayout> Iterator for $iterator<'a, T> {
-            type Item = $item<'a, T>;
-
-            fn next(&mut self) -> Option<Self::Item> {
-                self.indices().next().and_then(|index| self.view(index))
-            }
-
-            fn nth(&mut self, n: usize) -> Option<Self::Item> {
-                self.indices().nth(n).and_then(|index| self.view(index))
-            }
-
-            fn size_hint(&self) -> (usize, Option<usize>) {
-                self.$($left)+.size_hint()
-            }
-        }
-
-        impl<T: DeviceLayout> DoubleEndedIterator for $iterator<'_, T> {
-            fn next_back(&mut self) -> Option<Self::Item> {
-                self.indices().next_back().and_then(|index| self.view(index))
-            }
-        }
-
-        impl<T: DeviceLayout> ExactSizeIterator for $iterator<'_, T> {}
-        impl<T: DeviceLayout> FusedIterator for $iterator<'_, T> {}
-    };
-}
-iterator!(Iter of View, left);
-iterator!(IterMut of ViewMut, 0.left);
-
-impl<'a, T: DeviceLayout> IntoIterator for SliceView<'a, T> {
-    type Item = View<'a, T>;
-    type IntoIter = Iter<'a, T>;
-
-    fn into_iter(self) -> Iter<'a, T> {
-        self.iter()
-    }
-}
-
-impl<'a, T: DeviceLayout> IntoIterator for &SliceView<'a, T> {
-    type Item = View<'a, T>;
-    type IntoIter = Iter<'a, T>;
-
-    fn into_iter(self) -> Iter<'a, T> {
-        self.iter()
-    }
-}
-
-impl<'a, T: DeviceLayout> IntoIterator for SliceViewMut<'a, T> {
-    type Item = ViewMut<'a, T>;
-    type IntoIter = IterMut<'a, T>;
-
-    fn into_iter(self) -> IterMut<'a, T> {
-        IterMut(self.0.iter())
     }
 }
 
@@ -318,25 +241,4 @@ impl<T> Clone for BoxView<'_, T> {
     }
 }
 
-impl<T> Clone for Iter<'_, T> {
-    fn clone(&self) -> Self {
-        Self { slice: self.slice, left: self.left.clone() }
-    }
-}
-
-macro_rules! debug {
-    ($($view:ident $(($label:literal, $($field:tt)+))?),+) => {$(
-        impl<T> fmt::Debug for $view<'_, T> {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.debug_struct(stringify!($view))$(.field($label, &self.$($field)+))?.finish_non_exhaustive()
-            }
-        }
-    )+};
-}
-debug!(
-    SliceView("len", len),
-    SliceViewMut("len", 0.len),
-    Iter("left", left),
-    IterMut("left", 0.left)
-);
-debug!(BoxView, BoxViewMut, EnumViewMut);
+debug!(SliceView("len", len), SliceViewMut("len", 0.len), BoxView, BoxViewMut, EnumViewMut);
