@@ -7,6 +7,7 @@ mod footprint;
 mod heap;
 mod host_buffer;
 mod kinds;
+mod lend;
 mod managed;
 mod options;
 mod order;
@@ -23,9 +24,10 @@ pub use heap::Stats;
 pub(crate) use heap::{Heap, Kind};
 pub(crate) use host_buffer::HostBuffer;
 pub use kinds::{Device, GpuMemory, Host, HostVisible, Managed, Memory, Pinned, Stream};
+pub(crate) use lend::borrow_on;
 pub(crate) use managed::Hint;
 pub use options::{Fill, Options};
-pub(crate) use order::{Access, GpuUse, HostUse, borrow_on};
+pub(crate) use order::{Access, GpuUse, HostUse};
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

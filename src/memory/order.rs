@@ -3,9 +3,9 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use cudarc::driver::{CudaStream, SyncOnDrop};
+use cudarc::driver::CudaStream;
 
-use super::driver::{Bound, same_stream, try_twice};
+use super::driver::{Bound, try_twice};
 use super::fence::Fence;
 use super::{Block, lock, managed};
 use crate::error::{Error, Result};
@@ -231,16 +231,6 @@ impl Block {
     pub fn set_in_own_graph(&self, in_own_graph: bool) {
         lock(&self.order).in_own_graph = in_own_graph;
     }
-}
-
-/// Lends memory whose work is ordered on `own` to a cudarc call on `other`. cudarc gives no way to
-/// keep `other`, so if the two differ the host waits for each.
-pub(crate) fn borrow_on<'a>(own: &CudaStream, other: &'a CudaStream) -> SyncOnDrop<'a> {
-    if same_stream(own, other) && own.context().cu_ctx() == other.context().cu_ctx() {
-        return SyncOnDrop::Sync(None);
-    }
-    other.context().record_err(own.synchronize().and_then(|()| other.context().bind_to_thread()));
-    SyncOnDrop::Sync(Some(other))
 }
 
 impl GpuUse<'_> {

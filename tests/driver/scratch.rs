@@ -11,6 +11,7 @@ on_each_kind!(
     a_reset_is_ordered_on_the_stream,
     it_moves_between_threads_and_streams,
     copies_on_another_stream_are_ordered,
+    a_copy_on_another_stream_is_ordered_when_a_wait_fails,
     dropping_it_comes_after_its_launches,
     buffers_hold_the_fill,
     outgrown_blocks_do_not_use_up_the_budget,
@@ -100,6 +101,15 @@ fn copies_on_another_stream_are_ordered<M: GpuMemory>(rig: &Rig<M>) {
     other.memcpy_htod(&[41], &mut buffer).unwrap();
     increment.launch(&rig.stream, &mut buffer);
     assert_eq!(first(&other, &buffer), 42);
+}
+
+fn a_copy_on_another_stream_is_ordered_when_a_wait_fails<M: GpuMemory>(rig: &Rig<M>) {
+    let (increment, scratch) = (Increment::new(&rig.standin), Scratch::new(rig.memory()));
+    let (other, mut buffer) = (rig.new_stream(), scratch.buffer(1).unwrap());
+    increment.launch(&rig.stream, &mut buffer);
+    rig.standin.fail_nth_call_of("cuStreamSynchronize", 1);
+    assert_eq!(first(&other, &buffer), 1);
+    assert_eq!(rig.standin.disarm(), Some("cuStreamSynchronize"));
 }
 
 fn dropping_it_comes_after_its_launches<M: GpuMemory>(rig: &Rig<M>) {

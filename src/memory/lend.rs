@@ -1,0 +1,31 @@
+//! Lends memory to cudarc's own calls, which may be on another stream.
+
+use cudarc::driver::result::{ctx, stream};
+use cudarc::driver::{CudaStream, DriverError, SyncOnDrop};
+
+use super::driver::same_stream;
+
+/// Lends memory whose work is ordered on `own` to a cudarc call on `other`. cudarc gives no way to
+/// keep `other`, so if the two differ the host waits for each.
+pub(crate) fn borrow_on<'a>(own: &CudaStream, other: &'a CudaStream) -> SyncOnDrop<'a> {
+    if same_stream(own, other) && own.context().cu_ctx() == other.context().cu_ctx() {
+        return SyncOnDrop::Sync(None);
+    }
+    // The call goes ahead whatever happens here, so one failure must not leave it unordered.
+    let waited: Result<(), DriverError> = wait_for(own).or_else(|_| wait_for(own));
+    let restored: Result<(), DriverError> = make_current(other).or_else(|_| make_current(other));
+    other.context().record_err(waited.and(restored));
+    SyncOnDrop::Sync(Some(other))
+}
+
+/// cudarc's own `synchronize` does not wait while its context has an error stored.
+fn wait_for(own: &CudaStream) -> Result<(), DriverError> {
+    make_current(own)?;
+    // SAFETY: the stream is alive.
+    unsafe { stream::synchronize(own.cu_stream()) }
+}
+
+fn make_current(stream: &CudaStream) -> Result<(), DriverError> {
+    // SAFETY: the stream keeps its context alive.
+    unsafe { ctx::set_current(stream.context().cu_ctx()) }
+}
