@@ -2,8 +2,9 @@
 
 use std::marker::PhantomData;
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use rayon::prelude::*;
 
 use super::tree::Bounds;
 use crate::error::Result;
@@ -11,14 +12,20 @@ use crate::layout::pass::{Elements, Measure, Spot, Writer};
 use crate::layout::{DeviceLayout, schema_of};
 use crate::schema::Schema;
 
+/// What a build must run before it writes any element.
+pub(super) type Preparation<'v> = Box<dyn Fn() + Send + Sync + 'v>;
+
 /// A closure with its type erased.
 pub(super) trait Filler: Send + Sync {
     /// The schema of one element.
     fn schema(&self) -> Result<&'static Schema>;
 
     /// The elements of `rows`, whose bounds are offsets. They must hold no rows of their own.
-    fn elements<'v>(&'v self, bounds: Bounds<'v>, rows: Range<usize>)
-    -> Box<dyn Elements<'v> + 'v>;
+    fn elements<'v>(
+        &'v self,
+        bounds: Bounds<'v>,
+        rows: Range<usize>,
+    ) -> (Box<dyn Elements<'v> + 'v>, Preparation<'v>);
 }
 
 pub(super) struct Closure<T, F>(pub F, pub PhantomData<fn() -> T>);
@@ -32,16 +39,16 @@ impl<T: DeviceLayout + Default, F: Fn(usize, &mut [T]) + Send + Sync> Filler for
         &'v self,
         bounds: Bounds<'v>,
         rows: Range<usize>,
-    ) -> Box<dyn Elements<'v> + 'v> {
+    ) -> (Box<dyn Elements<'v> + 'v>, Preparation<'v>) {
         let buffers = (0..=rayon::current_num_threads()).map(|_| Buffer(Mutex::default()));
-        Box::new(Filled {
+        let filled: Arc<Filled<'v, T, F>> = Arc::new(Filled {
             fill: &self.0,
             bounds,
             rows,
             buffers: buffers.collect(),
             long_rows: OnceLock::new(),
-            next_long_row: AtomicUsize::new(0),
-        })
+        });
+        (Box::new(filled.clone()), Box::new(move || filled.fill_long_rows()))
     }
 }
 
@@ -51,7 +58,7 @@ struct Buffer<T>(Mutex<Vec<T>>);
 
 struct LongRow<T> {
     row: usize,
-    elements: OnceLock<Vec<T>>,
+    elements: Vec<T>,
 }
 
 struct Filled<'v, T, F> {
@@ -59,37 +66,32 @@ struct Filled<'v, T, F> {
     bounds: Bounds<'v>,
     rows: Range<usize>,
     buffers: Vec<Buffer<T>>,
-    /// Several tasks may each write a piece of these, so they are filled once and kept.
+    /// Several tasks may each write a piece of these, so they are filled beforehand and kept.
     long_rows: OnceLock<Vec<LongRow<T>>>,
-    next_long_row: AtomicUsize,
 }
 
-impl<T: DeviceLayout + Default, F: Fn(usize, &mut [T])> Filled<'_, T, F> {
+impl<T: DeviceLayout + Default, F: Fn(usize, &mut [T]) + Sync> Filled<'_, T, F> {
+    /// The most elements in a row that is not long.
+    const SHORT: usize = Measure::FULL_BYTES.div_ceil(T::SHAPE.stride());
+
     fn is_long(&self, row: usize) -> bool {
-        self.bounds.row(row).len() > Measure::FULL_BYTES.div_ceil(T::SHAPE.stride())
+        self.bounds.row(row).len() > Self::SHORT
+    }
+
+    fn fill_long_rows(&self) {
+        let Some(first) = self.bounds.first_longer(self.rows.clone(), Self::SHORT) else { return };
+        let rows: Vec<usize> = (first..self.rows.end).filter(|&row| self.is_long(row)).collect();
+        let fill = |row: usize| -> LongRow<T> {
+            let mut elements: Vec<T> = Vec::new();
+            self.fill_rows(row..row + 1, &mut elements);
+            LongRow { row, elements }
+        };
+        self.long_rows.get_or_init(|| rows.into_par_iter().with_max_len(1).map(fill).collect());
     }
 
     fn long_row(&self, row: usize) -> &[T] {
-        let all: &[LongRow<T>] = self.long_rows.get_or_init(|| {
-            let rows = self.rows.clone().filter(|&row| self.is_long(row));
-            rows.map(|row| LongRow { row, elements: OnceLock::new() }).collect()
-        });
-        let wanted: &LongRow<T> = &all[all.partition_point(|long| long.row < row)];
-        // While another thread fills the wanted row, this one fills those that come next.
-        while wanted.elements.get().is_none()
-            && let Some(next) = all.get(self.next_long_row.fetch_add(1, Ordering::Relaxed))
-        {
-            self.filled(next);
-        }
-        self.filled(wanted)
-    }
-
-    fn filled<'r>(&self, long: &'r LongRow<T>) -> &'r [T] {
-        long.elements.get_or_init(|| {
-            let mut elements: Vec<T> = Vec::new();
-            self.fill_rows(long.row..long.row + 1, &mut elements);
-            elements
-        })
+        let all: &[LongRow<T>] = self.long_rows.get().expect("a build fills long rows first");
+        &all[all.partition_point(|long| long.row < row)].elements
     }
 
     /// Replaces `elements` with those of `rows`.
@@ -107,7 +109,7 @@ impl<T: DeviceLayout + Default, F: Fn(usize, &mut [T])> Filled<'_, T, F> {
 }
 
 // SAFETY: `Writer::elements` writes whole elements, and the pieces add up to the range.
-unsafe impl<'v, T, F> Elements<'v> for Filled<'v, T, F>
+unsafe impl<'v, T, F> Elements<'v> for Arc<Filled<'v, T, F>>
 where
     T: DeviceLayout + Default,
     F: Fn(usize, &mut [T]) + Send + Sync,

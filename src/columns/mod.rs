@@ -132,7 +132,7 @@ impl<'v, T: DeviceLayout> Columns<'v, T> {
     ///
     /// Each build calls it once for each row that is not empty, on any thread and in any order,
     /// after the arena is allocated. Rows pass through one small buffer for each thread; only those
-    /// above 96 KiB are kept on the host until the build ends.
+    /// above 96 KiB are filled first, and kept on the host until the build ends. It may use rayon.
     ///
     /// ```
     /// # use cunest::{Arena, Columns, Host, path};

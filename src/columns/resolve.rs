@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::data::Data;
 use super::draft::{Draft, FieldValues, Whole};
+use super::fill::Preparation;
 use super::offsets::Fault;
 use super::tree::{AnyPart, Bounds, Column, Content, Fields, Rows, find_first};
 use super::{Entry, Given};
@@ -25,11 +26,12 @@ pub(super) fn blueprint<'v>(
             capacities.push((schema.locate_pool(&entry.steps)?.0, elements));
         }
     }
-    let mut resolver = Resolver { schema, guard_bytes, blank: Vec::new() };
+    let mut resolver =
+        Resolver { schema, guard_bytes, blank: Vec::new(), preparations: Vec::new() };
     let only_root = Used { bounds: Bounds::fixed(1), rows: 0..1, total: Some(1) };
     let column: Arc<Column<'v>> = resolver.column(&root, &only_root)?;
     let mut blueprint = Blueprint::new(schema, column.run(0), guard_bytes)?;
-    blueprint.blank = resolver.blank;
+    (blueprint.blank, blueprint.before_jobs) = (resolver.blank, resolver.preparations);
     if !capacities.is_empty() {
         blueprint.reserve(&capacities)?;
     }
@@ -63,14 +65,15 @@ impl Used<'_> {
     }
 }
 
-struct Resolver {
+struct Resolver<'v> {
     schema: &'static Schema,
     guard_bytes: usize,
     blank: Vec<usize>,
+    preparations: Vec<Preparation<'v>>,
 }
 
-impl Resolver {
-    fn column<'v>(&mut self, draft: &Draft<'v>, used: &Used<'v>) -> Result<Arc<Column<'v>>> {
+impl<'v> Resolver<'v> {
+    fn column(&mut self, draft: &Draft<'v>, used: &Used<'v>) -> Result<Arc<Column<'v>>> {
         let pool: &Pool = &self.schema.pools[draft.pool];
         let has_parts: bool = !draft.fields.is_empty() || !draft.children.is_empty();
         if draft.whole.is_none() && !used.elements().is_empty() {
@@ -87,7 +90,10 @@ impl Resolver {
                 Content::Whole(values.elements())
             }
             Some(Whole::Fill(filler)) => {
-                Content::Whole(filler.elements(used.bounds.clone(), used.rows.clone()))
+                let (elements, preparation) =
+                    filler.elements(used.bounds.clone(), used.rows.clone());
+                self.preparations.push(preparation);
+                Content::Whole(elements)
             }
             None if has_parts || draft.pool == 0 => Content::Part(self.parts(draft, used)?),
             // Guards or other paths' rows lie among these.
@@ -100,7 +106,7 @@ impl Resolver {
         Ok(Column::new(self.schema, draft.pool, content))
     }
 
-    fn parts<'v>(&mut self, draft: &Draft<'v>, owners: &Used<'v>) -> Result<AnyPart<'v>> {
+    fn parts(&mut self, draft: &Draft<'v>, owners: &Used<'v>) -> Result<AnyPart<'v>> {
         let mut parts: Vec<(usize, AnyPart<'v>)> = Vec::new();
         for &FieldValues { target, steps, data } in &draft.fields {
             owners.check_count(|| self.schema.path_text(steps), "values", data.len())?;
@@ -116,7 +122,7 @@ impl Resolver {
     }
 
     /// A row that the root owns needs no offsets: it holds all there is.
-    fn rows_of<'v>(&self, draft: &Draft<'v>, owners: &Used<'v>, in_root: bool) -> Result<Used<'v>> {
+    fn rows_of(&self, draft: &Draft<'v>, owners: &Used<'v>, in_root: bool) -> Result<Used<'v>> {
         let (pool, rows): (&Pool, Range<usize>) =
             (&self.schema.pools[draft.pool], owners.elements());
         let used: Used<'v> = match draft.offsets {

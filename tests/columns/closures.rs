@@ -1,6 +1,8 @@
 //! Rows from iterators, and from a closure.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::mpsc;
+use std::time::Duration;
 
 use cunest::{Arena, Columns, DeviceLayout, Host, Plan, path};
 
@@ -100,4 +102,32 @@ fn a_panic_in_the_closure_leaves_an_arena_that_can_be_rebuilt() {
     assert!(arena.is_empty());
     arena.rebuild(&vec![vec![2]]).unwrap();
     assert_eq!(arena.to_host().unwrap(), [[2]]);
+}
+
+/// A thread that does some of the closure's rayon work may take up the build's own in the middle.
+#[test]
+fn a_closure_can_use_rayon_on_a_long_row() {
+    let (pool, (release, released)) = (threads(2), mpsc::channel::<()>());
+    let (hold, held) = mpsc::channel::<()>();
+    pool.spawn(move || {
+        drop(hold);
+        released.recv().unwrap();
+    });
+    held.recv().unwrap_err();
+    let flat = Columns::<Vec<Vec<u8>>>::new().lengths(path!([]), &[2 << 20]);
+    let flat = flat.fill(path!([]), |_, elements| {
+        let (filler, (finish, finished)) = (rayon::current_thread_index(), mpsc::channel());
+        rayon::spawn_broadcast(move |thread| {
+            if Some(thread.index()) != filler {
+                rayon::yield_now();
+                let _ = finish.send(());
+            }
+        });
+        release.send(()).unwrap();
+        finished
+            .recv_timeout(Duration::from_secs(20))
+            .expect("the other thread waits for this row");
+        elements.fill(7);
+    });
+    assert!(pool.install(|| built(&flat)) == [vec![7; 2 << 20]]);
 }

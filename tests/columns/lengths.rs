@@ -106,3 +106,17 @@ fn a_size_that_no_memory_has_fails_at_once_and_keeps_the_old_value() {
     assert!(matches!(error, Error::OutOfMemory { .. }), "{error}");
     assert_eq!(arena.to_host().unwrap(), [[1]]);
 }
+
+#[test]
+fn offsets_may_lie_at_the_end_of_their_range() {
+    let offsets = [u64::MAX - 3, u64::MAX - 1, u64::MAX];
+    let rows = || Columns::<Vec<Vec<usize>>>::new().offsets(path!([]), &offsets);
+    assert_eq!(built(&rows()), [vec![0, 0], vec![0]]);
+    let filled = rows().fill(path!([]), |row, elements| elements.fill(row + 1));
+    assert_eq!(built(&filled), [vec![1, 1], vec![2]]);
+
+    let offsets = [u64::MAX - 100_000, u64::MAX];
+    let long = Columns::<Vec<Vec<usize>>>::new().offsets(path!([]), &offsets);
+    assert!(built(&long) == [vec![0; 100_000]]);
+    assert!(built(&long.fill(path!([]), |_, elements| elements.fill(1))) == [vec![1; 100_000]]);
+}
