@@ -192,9 +192,13 @@ fn error_of(fault: Fault, pool: &Pool) -> Error {
 }
 
 fn check_text(pool: &Pool, values: &dyn Data, used: &Used<'_>) -> Result<()> {
-    let Some(bytes) = pool.is_text().then(|| values.elements().verbatim()).flatten() else {
+    if !pool.is_text() {
         return Ok(());
-    };
+    }
+    let bytes: &[u8] = values.elements().verbatim().ok_or_else(|| Error::Path {
+        path: pool.path.clone(),
+        reason: "text must be given as `u8`s".to_owned(),
+    })?;
     let first_broken = |mut rows: Range<usize>| -> Option<usize> {
         match bytes[used.bounds.span(rows.clone())].is_ascii() {
             true => None,

@@ -151,13 +151,13 @@ impl RawArena {
         // SAFETY: all the bytes of a verbatim type are initialised.
         let bytes =
             unsafe { std::slice::from_raw_parts(values.as_ptr().cast(), size_of_val(values)) };
-        if schema.pools[pool].is_text() {
-            self.require_text(pool, bytes)?;
-        }
         self.store(pool, column, bytes)
     }
 
     fn store(&mut self, pool: usize, column: Column, bytes: &[u8]) -> Result<()> {
+        if self.plan()?.schema.pools[pool].is_text() {
+            self.require_text(pool, bytes)?;
+        }
         let lens: Vec<Option<usize>> = self.known_lens();
         if pool == 0 {
             self.forget_root();

@@ -1,6 +1,6 @@
 use std::convert::Infallible;
 
-use cunest::{Adapter, Arena, DeviceLayout, Error, Host, path};
+use cunest::{Adapter, Arena, Columns, DeviceLayout, Error, Host, Plan, path};
 
 use crate::graph::{Node, graph, write_and_read_every_part};
 use crate::in_place::build;
@@ -104,4 +104,51 @@ fn a_field_must_be_in_every_element_with_its_own_type() {
     );
     let empty = Arena::<Vec<Node>, _>::with_capacity(Host::new(), 0).unwrap();
     assert!(matches!(empty.read_field(path!(Node.rank)), Err(Error::Empty)));
+}
+
+#[test]
+fn elements_of_any_alignment_are_read_and_written() {
+    #[derive(DeviceLayout, Clone, Debug, PartialEq)]
+    #[repr(C, align(1024))]
+    struct Wide([bool; 1024]);
+    let mut arena = build(&vec![vec![Wide([false; 1024])], vec![Wide([false; 1024])]]);
+    let values = [Wide([true; 1024]), Wide([false; 1024])];
+    arena.write_pool(path!([]), &values).unwrap();
+    assert!(arena.read_pool(path!([])).unwrap() == values);
+}
+
+#[test]
+fn text_is_checked_whatever_type_its_bytes_come_in() {
+    struct Lossy;
+    impl Adapter<u32> for Lossy {
+        type Layout = u8;
+        type Error = Infallible;
+        fn to_layout(value: &u32) -> u8 {
+            *value as u8
+        }
+        fn from_layout(byte: u8) -> Result<u32, Infallible> {
+            Ok(byte.into())
+        }
+    }
+    type Byte = cunest::__private::With<u32, Lossy>;
+    impl Adapter<Vec<Byte>> for Lossy {
+        type Layout = String;
+        type Error = Infallible;
+        fn to_layout(value: &Vec<Byte>) -> String {
+            "a".repeat(value.len())
+        }
+        fn from_layout(_: String) -> Result<Vec<Byte>, Infallible> {
+            Ok(Vec::new())
+        }
+    }
+    #[derive(DeviceLayout)]
+    struct A(#[layout(with = Lossy)] Vec<Byte>);
+
+    let bytes = || vec![<Byte as bytemuck::TransparentWrapper<u32>>::wrap(0xFF)];
+    let written = build(&A(bytes())).write_pool(path!(A.0), &bytes());
+    let wanted = "the text is not UTF-8 from byte 0";
+    assert!(matches!(written, Err(Error::Invalid { reason, .. }) if reason == wanted));
+    let planned = Plan::of(&Columns::<A>::new().values(path!(A.0), &bytes()));
+    let wanted = "text must be given as `u8`s";
+    assert!(matches!(planned, Err(Error::Path { reason, .. }) if reason == wanted));
 }
