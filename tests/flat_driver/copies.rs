@@ -1,5 +1,8 @@
+use std::sync::Arc;
+
+use cunest::cudarc::driver::{CudaSlice, CudaStream, DevicePtr, DeviceSlice, SyncOnDrop};
 use cunest::{Arena, Device, Error, Host, Managed, Options, Pinned};
-use cunest_standin::Config;
+use cunest_standin::{Config, StandIn};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::every_kind::{self, EveryKind};
@@ -149,5 +152,36 @@ fn no_manifest_is_believed() {
                 }
             }
         }
+    });
+}
+
+#[test]
+fn bytes_on_a_stream_that_is_capturing_are_refused() {
+    /// The stand-in captures on all streams or none, so this begins once its stream is asked for.
+    struct Capturing<'a>(CudaSlice<u8>, &'a StandIn);
+    impl DeviceSlice<u8> for Capturing<'_> {
+        fn len(&self) -> usize {
+            self.0.len()
+        }
+        fn stream(&self) -> &Arc<CudaStream> {
+            self.1.claim_capture(true);
+            self.0.stream()
+        }
+    }
+    impl DevicePtr<u8> for Capturing<'_> {
+        fn device_ptr<'s>(&'s self, stream: &'s CudaStream) -> (u64, SyncOnDrop<'s>) {
+            self.0.device_ptr(stream)
+        }
+    }
+    with_kernels(|standin, stream| {
+        let memory = Device::new(stream).unwrap();
+        let sent = Arena::build(memory.clone(), &rows()).unwrap().try_clone().unwrap();
+        let bytes = Capturing(stream.clone_dtod(&sent.bytes_on(stream).unwrap()).unwrap(), standin);
+        let received =
+            Arena::<Rows, _>::from_device_bytes(memory, &sent.manifest().unwrap(), &bytes);
+        standin.claim_capture(false);
+        let message = received.unwrap_err().to_string();
+        let end = "receiving an arena cannot be captured in a graph; do it before or after";
+        assert!(message.ends_with(end), "{message}");
     });
 }

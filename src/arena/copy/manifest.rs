@@ -50,8 +50,8 @@ impl<T: DeviceLayout> Arena<T, Device> {
     ///
     /// # Errors
     /// [`Altered`](Error::Altered) or [`OtherType`](Error::OtherType) for the manifest;
-    /// [`CutShort`](Error::CutShort) if the buffer is too small; a buffer of another context; or as
-    /// for [`copy_to`](Self::copy_to).
+    /// [`CutShort`](Error::CutShort) if the buffer is too small; a buffer of another context, or
+    /// whose stream is capturing; or as for [`copy_to`](Self::copy_to).
     pub fn from_device_bytes(
         memory: Device,
         manifest: &[u8],
@@ -74,6 +74,8 @@ impl RawArena {
     fn receive(&mut self, plan: Plan, old_base: u64, bytes: &impl DevicePtr<u8>) -> Result<()> {
         let (shift, heap) = (self.make_room(&plan)?, self.block.heap.clone());
         let (gpu, stream) = (heap.card()?, bytes.stream());
+        gpu.check_context(stream)?;
+        gpu.bind()?.refuse_capture(stream, "receiving an arena")?;
         let (base, size) = (self.block.address() + shift as u64, plan.size_bytes());
         // The allocation is ordered on the handle's stream, and this carries that to the buffer's.
         drop(self.block.begin(&gpu.stream, Access::Write)?);
