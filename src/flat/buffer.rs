@@ -19,8 +19,9 @@ use crate::schema::Step;
 /// A pool as a device buffer to read, from [`Arena::pool_on`].
 ///
 /// A reference to it is a kernel argument of type `const E*`, for a launch on its stream. It is also
-/// a source for cudarc's copies and libraries. Those may be on any stream, but on another than its
-/// own the host waits for both. Keep it until the work is queued, as a [`LaunchArg`](crate::LaunchArg).
+/// a source for cudarc's copies and libraries. Those may be on any stream of its context, but on
+/// another than its own the host waits for both. Keep it until the work is queued, as a
+/// [`LaunchArg`](crate::LaunchArg).
 #[must_use]
 pub struct PoolBuffer<'a, E> {
     span: Span,
