@@ -43,6 +43,19 @@ impl<'v> Named<'v> {
         self.array.logical_nulls().filter(|nulls| nulls.null_count() > 0)
     }
 
+    /// Nulls and runs can claim any length, and arrow-rs panics if `nulls` cannot have a bit for each.
+    fn check_len(&self) -> Result<()> {
+        let len: usize = self.array.len();
+        let mut bits: Vec<u8> = Vec::new();
+        let fits: bool = len <= u32::MAX as usize || bits.try_reserve_exact(len / 8).is_ok();
+        // An allocation that nothing uses could be optimised into one that never fails.
+        drop(std::hint::black_box(bits));
+        if !fits {
+            return Err(self.error(format!("it has {len} entries, which no memory here can hold")));
+        }
+        encoding(self.array).map_or(Ok(()), |(_, values)| self.holding(values).check_len())
+    }
+
     pub fn error(&self, reason: String) -> Error {
         Error::Column { column: self.name.clone(), row: None, reason }
     }
@@ -107,6 +120,7 @@ impl<'v> Binder<'v> {
 
     /// `column`, which may have nulls, as the type at `slot`.
     pub fn bind(&mut self, column: &Named<'v>, slot: Slot) -> Result<Checked<'v>> {
+        column.check_len()?;
         self.nested(&column.name, |binder| match binder.kind(slot) {
             Kind::Enum { optional: true, .. } if column.array.data_type().is_null() => {
                 Ok(binder.join([]))

@@ -1,7 +1,8 @@
 //! Each error names its column, and its row if it has one.
 
 use arrow_array::{
-    Array, BinaryArray, Date32Array, Float64Array, Int64Array, NullArray, StringArray, UnionArray,
+    Array, BinaryArray, Date32Array, DictionaryArray, Float64Array, Int32Array, Int64Array,
+    NullArray, RunArray, StringArray, UnionArray,
 };
 use arrow_schema::UnionFields;
 use cunest::arrow::Table;
@@ -10,7 +11,7 @@ use cunest::{DeviceLayout, Error, path};
 use super::make::{batch, field, fixed, ints, list, of, record};
 use super::names::{Event, Muon};
 use super::types::Charge;
-use crate::same::{assert_refused, refusal};
+use crate::same::{assert_refused, built, refusal};
 
 fn null_message(column: &str, row: usize, ty: &str) -> String {
     format!("column `{column}`, row {row}: a null does not fit `{ty}`; use an `Option`")
@@ -183,4 +184,34 @@ fn a_type_that_wraps_itself_for_ever() {
         &Table::<Endless>::new(&ints([1])),
         "`(root)`: nested deeper than the limit of 512 levels",
     );
+}
+
+#[test]
+fn nulls_behind_keys_and_runs() {
+    let keys = || Int32Array::from(vec![0, 0]);
+    let ends = Int32Array::from(vec![2]);
+    let columns = [
+        of(DictionaryArray::new(keys(), of(NullArray::new(1)))),
+        of(DictionaryArray::new(Int32Array::new_null(2), ints(0..0))),
+        of(RunArray::try_new(&ends, &NullArray::new(1)).unwrap()),
+        of(DictionaryArray::new(keys(), of(RunArray::try_new(&ends, &ints([None])).unwrap()))),
+    ];
+    for column in columns {
+        let error = refusal(&Table::<Box<i32>>::new(&column));
+        assert_eq!(error.to_string(), null_message("(root)", 0, "Box<i32>"));
+        assert_eq!(built(&Table::<Option<Box<i32>>>::new(&column)), [None, None]);
+    }
+}
+
+#[test]
+fn a_length_that_no_buffer_backs() {
+    let (nulls, ends) = (of(NullArray::new(1 << 62)), Int64Array::from(vec![1 << 62]));
+    let runs = of(RunArray::try_new(&ends, &ints([None])).unwrap());
+    let keyed = of(DictionaryArray::new(Int32Array::from(vec![0]), runs.clone()));
+    for column in [nulls, runs, keyed] {
+        assert_eq!(
+            refusal(&Table::<i32>::new(&column)).to_string(),
+            "column `(root)`: it has 4611686018427387904 entries, which no memory here can hold"
+        );
+    }
 }
