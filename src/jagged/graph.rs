@@ -69,9 +69,11 @@ impl<R: Resources> Graph<R> {
         let mut capture = Capture::new(stream, &list(&resources))?;
         // Relaxed, so that the temporaries can grow.
         stream.begin_capture(CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED)?;
-        set_capturing(&list(&resources), true);
+        let token: Arc<()> = Arc::new(());
+        set_capturing(&list(&resources), Some(&token));
         let outcome = catch_unwind(AssertUnwindSafe(|| work(&mut resources, &capture)));
-        set_capturing(&list(&resources), false);
+        drop(token);
+        set_capturing(&list(&resources), None);
         // cudarc gives an error that it had stored in place of making the call, but only once.
         let end = || stream.end_capture(CUgraphInstantiate_flags(0));
         let ended = end().inspect_err(|_| drop(end()));
@@ -131,12 +133,12 @@ impl<R: Resources> Graph<R> {
     }
 }
 
-fn set_capturing(held: &[Held<'_>], capturing: bool) {
+fn set_capturing(held: &[Held<'_>], token: Option<&Arc<()>>) {
     for Held { what, writable } in held {
         let What::Arena(arena) = what else { continue };
-        arena.block.set_in_own_graph(capturing);
+        token.inspect(|token| arena.block.join_own_capture(token));
         if *writable {
-            *lock(&arena.root) = if capturing { RootCopy::OnGpuOnly } else { RootCopy::Stale };
+            *lock(&arena.root) = token.map_or(RootCopy::Stale, |_| RootCopy::OnGpuOnly);
         }
     }
 }

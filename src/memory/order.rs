@@ -1,7 +1,7 @@
 //! Orders the uses of a block: across streams, and between the GPU and the host.
 
 use std::marker::PhantomData;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use cudarc::driver::CudaStream;
 
@@ -46,8 +46,8 @@ pub(super) struct Order {
     unfenced: bool,
     /// A graph that is not ours may replay a launch at any time.
     captured: bool,
-    /// One of our graphs is capturing, and will order its own replays.
-    in_own_graph: bool,
+    /// Alive while one of our graphs is capturing, which will order its own replays.
+    own_capture: Weak<()>,
     /// Changes whenever a launch may have changed the bytes.
     epoch: u64,
     /// How many uses may have written.
@@ -132,7 +132,7 @@ impl Block {
             if access == Access::Transfer || order.turn.is_some() {
                 bound.refuse_capture(stream, "moving an arena between the host and the GPU")?;
             }
-            order.captured |= !order.in_own_graph;
+            order.captured |= order.own_capture.strong_count() == 0;
         } else {
             let unfenced_writes: bool = order.unfenced || order.open_writer;
             if unfenced_writes || (access != Access::Read && order.has_unknown_work()) {
@@ -227,9 +227,10 @@ impl Block {
         (!order.captured).then_some(order.writes)
     }
 
-    /// While set, the caller vouches that each replay of what is captured is wrapped in `begin`.
-    pub fn set_in_own_graph(&self, in_own_graph: bool) {
-        lock(&self.order).in_own_graph = in_own_graph;
+    /// While `token` lives, the caller vouches that each replay of what is captured is wrapped in
+    /// `begin`. Unlike a flag, that ends even if the block has been moved out of the caller's reach.
+    pub fn join_own_capture(&self, token: &Arc<()>) {
+        lock(&self.order).own_capture = Arc::downgrade(token);
     }
 }
 
