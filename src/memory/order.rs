@@ -255,6 +255,10 @@ impl Drop for GpuUse<'_> {
             return;
         }
         let recorded: Result<()> = try_twice(|| gpu.bind()).and_then(|bound| {
+            if self.end.is_none() && self.access != Access::Transfer {
+                // A capture may have begun since. An event recorded in it could never be waited for.
+                bound.refuse_capture(self.stream, "a fence")?;
+            }
             let fence: Fence =
                 self.end.take().map_or_else(|| Fence::after(gpu, bound, self.stream), Ok)?;
             order.add(bound, self.access, self.stream, fence);

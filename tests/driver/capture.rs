@@ -5,7 +5,10 @@ use cunest_standin::Kind;
 
 use crate::rig::{MIB, Rig, small};
 
-on_each_kind!(only_launch_arguments_and_warm_buffers_are_allowed);
+on_each_kind!(
+    only_launch_arguments_and_warm_buffers_are_allowed,
+    an_earlier_argument_records_nothing
+);
 
 #[track_caller]
 fn assert_refused<T>(outcome: Result<T>) {
@@ -37,4 +40,16 @@ fn only_launch_arguments_and_warm_buffers_are_allowed<M: GpuMemory>(rig: &Rig<M>
     rig.standin.claim_capture(false);
     arena.rebuild(&small(3)).unwrap();
     assert_eq!(arena.to_host().unwrap(), small(3));
+}
+
+fn an_earlier_argument_records_nothing<M: GpuMemory>(rig: &Rig<M>) {
+    let mut arena = rig.build(&small(1));
+    let root = arena.on_mut(&rig.stream).unwrap();
+    rig.add_with(&rig.stream, &root, 1);
+    rig.standin.reset_counts();
+    rig.standin.claim_capture(true);
+    drop(root);
+    assert_eq!(rig.standin.calls("cuEventRecord"), 0);
+    rig.standin.claim_capture(false);
+    assert_eq!(arena.to_host().unwrap(), small(2));
 }
