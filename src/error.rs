@@ -7,13 +7,14 @@ use std::{fmt, io};
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Everything that can go wrong in cunest. A `path` is a field path such as `Event.tracks.hits`.
-#[derive(Debug)]
+///
+/// `Debug` prints the same text as `Display`, so that a compiler's log is readable from `main`.
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each variant's text covers its fields")]
 pub enum Error {
     /// `count` items of `item_bytes` each take the size past what an address can hold.
     #[non_exhaustive]
-    Overflow { path: String, count: u128, item_bytes: usize },
+    SizeOverflow { path: String, count: u128, item_bytes: usize },
     /// An alignment is not a power of two, or is above `limit`.
     #[non_exhaustive]
     Alignment { path: String, align: usize, limit: usize },
@@ -86,7 +87,7 @@ pub enum Error {
     #[non_exhaustive]
     Adapter { adapter: &'static str, source: Box<dyn std::error::Error + Send + Sync> },
     /// The arena holds no value: none was built yet, or a write failed part-way.
-    Empty,
+    NoValue,
     /// The host and the GPU both want managed memory that only one of them can have.
     #[non_exhaustive]
     Busy { reason: &'static str },
@@ -99,6 +100,14 @@ pub enum Error {
     /// Two Rust items would get the same C++ name.
     #[non_exhaustive]
     NameClash { name: String, first: String, second: String },
+    /// There is no CUDA driver, or no such card.
+    #[non_exhaustive]
+    NoGpu { reason: String },
+    /// The NVRTC library was not found.
+    NoNvrtc,
+    /// A module has no kernel called `name`.
+    #[non_exhaustive]
+    NoKernel { name: String },
     /// NVRTC refused a kernel source.
     #[non_exhaustive]
     Compile { log: String },
@@ -123,7 +132,7 @@ impl Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Overflow { path, count, item_bytes } => {
+            Self::SizeOverflow { path, count, item_bytes } => {
                 write!(f, "`{path}`: the size overflows with {count} items of {item_bytes} bytes")
             }
             Self::Alignment { path, align, limit } => {
@@ -207,7 +216,7 @@ impl fmt::Display for Error {
             Self::Adapter { adapter, source } => {
                 write!(f, "adapter `{adapter}` refused a value: {source}")
             }
-            Self::Empty => f.write_str(
+            Self::NoValue => f.write_str(
                 "the arena holds no value, since none was built or a write failed; rebuild it",
             ),
             Self::Busy { reason } => {
@@ -221,12 +230,26 @@ impl fmt::Display for Error {
                 f,
                 "`{first}` and `{second}` would both be `{name}` in C++; give one #[layout(rename = \"..\")]"
             ),
+            Self::NoGpu { reason } => write!(f, "there is no GPU: {reason}"),
+            Self::NoNvrtc => f.write_str(
+                "NVRTC was not found; install it, and put its folder on the library path",
+            ),
+            Self::NoKernel { name } => write!(
+                f,
+                "the module has no kernel {name:?}; is it declared `extern \"C\" __global__`?"
+            ),
             Self::Compile { log } => write!(f, "the kernel source did not compile:\n{log}"),
             Self::StaleModule { root, reason } => {
                 write!(f, "the module was not built for `{root}`: {reason}")
             }
             Self::Driver { call, code, name } => write!(f, "{call} failed with {name} ({code})"),
         }
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
     }
 }
 

@@ -34,7 +34,7 @@ pub mod __private;
 #[doc = include_str!("../docs/kernels.md")]
 struct Manual;
 
-pub use cudarc;
+pub use {bytemuck, cudarc};
 
 #[doc = include_str!("../docs/types.md")]
 pub use cunest_derive::DeviceLayout;
@@ -49,7 +49,7 @@ pub use layout::types::vector;
 pub use layout::{DeviceLayout, view};
 pub use memory::{
     Device, Fill, Footprint, GpuMemory, Host, HostVisible, Managed, Memory, Options, Pinned, Stats,
-    Stream,
+    Stream, open_gpu,
 };
 pub use plan::{Plan, PoolPlan, Source};
 pub use scratch::{Buffer, Scratch};

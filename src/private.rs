@@ -10,7 +10,7 @@ pub use crate::layout::types::rows::Styled;
 pub use crate::layout::types::style::{Bare, Compact, Counted, Wide};
 pub use crate::layout::view::EnumViewMut;
 pub use crate::layout::{Composite, gate};
-pub use crate::schema::{Composition, Field, Kind, Name, Registry, Scalar, Shape, TypeIndex};
+pub use crate::schema::{Composition, Field, Kind, Name, Registry, Scalar, Shape, Step, TypeIndex};
 
 pub fn list<T, const N: usize>(items: [T; N]) -> Vec<T> {
     items.into()

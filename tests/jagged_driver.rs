@@ -56,7 +56,7 @@ fn check(standin: &StandIn, stream: &Arc<CudaStream>, memory: impl GpuMemory) {
     assert_eq!(LAUNCHES_RUN.load(SeqCst), 0);
 
     standin.reset_counts();
-    arena.check_capacity().unwrap();
+    arena.check_overflow().unwrap();
     assert_eq!(LAUNCHES_RUN.swap(0, SeqCst), 3);
     assert!(standin.bytes_downloaded() <= 3 * 64);
 }
@@ -90,8 +90,8 @@ fn a_refilled_arena_keeps_its_pools_and_is_an_ordinary_one() {
         arena.plan().unwrap().pools().map(|pool| pool.offset).collect()
     };
     let (before, small) = (offsets(&arena), vec![vec![2, 3], vec![]]);
-    arena.refill(&small).unwrap();
-    let error = arena.refill(&vec![vec![]; 41]).unwrap_err().to_string();
+    arena.rebuild_in_place(&small).unwrap();
+    let error = arena.rebuild_in_place(&vec![vec![]; 41]).unwrap_err().to_string();
     assert_eq!(error, "`Vec<i32>`: needed room for 41 elements, but the capacity is 40");
     assert_eq!((offsets(&arena), arena.to_host().unwrap()), (before, small.clone()));
 

@@ -45,7 +45,7 @@ impl<T: DeviceLayout, M: GpuMemory> Arena<T, M> {
     /// the root, which must then be read again.
     ///
     /// # Errors
-    /// The root is over 4,096 bytes or only the GPU knows its lengths; the arena is empty; the
+    /// The root is over 4,096 bytes or only the GPU knows its lengths; the arena has no value; the
     /// stream is of another context; a view is alive on a card without concurrent managed access;
     /// or a driver call fails.
     pub fn on<'a>(&'a self, stream: &'a impl Stream) -> Result<LaunchArg<'a>> {

@@ -78,7 +78,7 @@ impl<T: DeviceLayout, M: Memory> Arena<T, M> {
     ///
     /// # Errors
     /// As for [`build`](Self::build). After an error in measuring, or too little memory, the arena
-    /// keeps its old value. After any other it [is empty](Self::is_empty) if the old value was
+    /// keeps its old value. After any other it [has none](Self::has_value) if the old one was
     /// already given up. Either way it can be rebuilt.
     pub fn rebuild<S: Source<Root = T> + ?Sized>(&mut self, value: &S) -> Result<()> {
         let guard_bytes: usize = self.memory.__heap().options.guard_bytes.into();
@@ -113,7 +113,7 @@ impl<T: DeviceLayout, M: Memory> Arena<T, M> {
     /// [`Invalid`](crate::Error::Invalid) or [`TooDeep`](crate::Error::TooDeep) for what a kernel
     /// broke, [`Overrun`](crate::Error::Overrun) for a broken guard,
     /// [`Capacity`](crate::Error::Capacity) for rows that did not fit,
-    /// [`Empty`](crate::Error::Empty), or a failed driver call.
+    /// [`NoValue`](crate::Error::NoValue), or a failed driver call.
     pub fn check(&self) -> Result<()> {
         self.raw.distrust();
         self.raw.snapshot().map(drop)
@@ -129,15 +129,15 @@ impl<T: DeviceLayout, M: Memory> Arena<T, M> {
         self.raw.block.len()
     }
 
-    /// Whether there is no value, because none was built yet or a write failed part-way.
-    pub fn is_empty(&self) -> bool {
-        self.raw.plan().is_err()
+    /// False if no value was built yet, or a write failed part-way.
+    pub fn has_value(&self) -> bool {
+        self.raw.plan().is_ok()
     }
 
     /// Where the value's pools lie.
     ///
     /// # Errors
-    /// The arena is empty.
+    /// The arena has no value.
     pub fn plan(&self) -> Result<&Plan> {
         self.raw.plan()
     }

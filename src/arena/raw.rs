@@ -66,7 +66,7 @@ impl RawArena {
     }
 
     pub fn contents(&self) -> Result<&Contents> {
-        self.contents.as_ref().ok_or(Error::Empty)
+        self.contents.as_ref().ok_or(Error::NoValue)
     }
 
     pub fn plan(&self) -> Result<&Plan> {
@@ -132,7 +132,7 @@ impl RawArena {
         self.note_as_planned();
         if self.plan()?.guard_bytes > 0 {
             let guards: Guards = Guards::find(self.snapshot()?.image())?;
-            self.contents.as_mut().ok_or(Error::Empty)?.guards = Some(Arc::new(guards));
+            self.contents.as_mut().ok_or(Error::NoValue)?.guards = Some(Arc::new(guards));
         }
         self.hint(Hint::PrefetchToDevice)
     }

@@ -16,7 +16,7 @@ impl<T: DeviceLayout, M: HostVisible> Arena<T, M> {
     /// Waits for the arena's launches, and lends its bytes from the root on, unchecked.
     ///
     /// # Errors
-    /// The arena is empty; a launch argument is alive on a card without concurrent managed access;
+    /// The arena has no value; a launch argument is alive on a card without concurrent managed access;
     /// or a driver call fails.
     pub fn as_bytes(&self) -> Result<BytesGuard<'_>> {
         self.raw.unchecked_snapshot().map(BytesGuard)
@@ -31,7 +31,7 @@ impl<T: DeviceLayout, M: HostVisible> Arena<T, M> {
     /// struct A { id: u32, b: Vec<i32> }
     ///
     /// let mut arena = Arena::build(Host::new(), &vec![A { id: 1, b: vec![10, 20] }])?;
-    /// for mut a in arena.view_mut()?.iter_mut() {
+    /// for mut a in &mut arena.view_mut()? {
     ///     a.b[0] += *a.id as i32;
     /// }
     /// let sums: Vec<i32> = arena.view()?.iter().map(|a| a.b.iter().sum()).collect();
@@ -129,6 +129,24 @@ impl<E: DeviceLayout> Viewed<'_, Vec<E>> {
     /// The elements in order, to change.
     pub fn iter_mut(&mut self) -> IterMut<'_, E> {
         self.root_mut().into_iter()
+    }
+}
+
+impl<'g, E: DeviceLayout> IntoIterator for &'g ViewGuard<'_, Vec<E>> {
+    type Item = View<'g, E>;
+    type IntoIter = Iter<'g, E>;
+
+    fn into_iter(self) -> Iter<'g, E> {
+        self.iter()
+    }
+}
+
+impl<'g, E: DeviceLayout> IntoIterator for &'g mut ViewGuardMut<'_, Vec<E>> {
+    type Item = ViewMut<'g, E>;
+    type IntoIter = IterMut<'g, E>;
+
+    fn into_iter(self) -> IterMut<'g, E> {
+        self.iter_mut()
     }
 }
 

@@ -38,7 +38,7 @@ pub(super) fn blueprint<'v>(
     let mut chain = Chain { links: Vec::new(), stride: schema.pools[ROWS].stride };
     let mut rows: usize = 0;
     for (chunk, bound) in chunks.iter().zip(bound) {
-        let end: usize = rows.checked_add(chunk.len()).ok_or_else(|| Error::Overflow {
+        let end: usize = rows.checked_add(chunk.len()).ok_or_else(|| Error::SizeOverflow {
             path: schema.pools[ROWS].path.clone(),
             count: rows as u128 + chunk.len() as u128,
             item_bytes: chain.stride,

@@ -97,7 +97,7 @@ impl<'v, T: DeviceLayout> Table<'v, T> {
     /// Reads the field at `path` from the column `name`, or from those that start with it:
     /// `.column(path!(Event.muons), "Muon")` takes `Muon_pt` and `Muon_eta`.
     pub fn column<F>(mut self, path: Path<T, F>, name: impl Into<String>) -> Self {
-        self.settings.names.push((path.steps, name.into()));
+        self.settings.names.push((path.steps.to_vec(), name.into()));
         self
     }
 

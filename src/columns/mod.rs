@@ -55,7 +55,7 @@ struct Manual;
 ///
 /// No method here waits or fails. Mistakes are reported by the build, before anything is allocated,
 /// as [`Error::Lengths`](crate::Error::Lengths), [`Error::Path`](crate::Error::Path),
-/// [`Error::RowTooLong`](crate::Error::RowTooLong) or [`Error::Overflow`](crate::Error::Overflow).
+/// [`Error::RowTooLong`](crate::Error::RowTooLong) or [`Error::SizeOverflow`](crate::Error::SizeOverflow).
 #[must_use]
 pub struct Columns<'v, T> {
     entries: Vec<Entry<'v>>,
@@ -122,7 +122,7 @@ impl<'v, T: DeviceLayout> Columns<'v, T> {
             values.len() as u64
         });
         let offsets = Offsets::from_sums(std::iter::once(0).chain(ends).collect());
-        self.with(path.clone(), Given::Offsets(offsets))
+        self.with(path, Given::Offsets(offsets))
             .with(path, Given::Values(Box::new(Array::Owned(values))))
     }
 
@@ -138,11 +138,11 @@ impl<'v, T: DeviceLayout> Columns<'v, T> {
     /// # use cunest::{Arena, Columns, Host, path};
     /// let numbered = Columns::<Vec<Vec<usize>>>::new()
     ///     .lengths(path!([]), &[2, 0, 1])
-    ///     .fill(path!([]), |row, elements| elements.fill(row));
+    ///     .rows_with(path!([]), |row, elements| elements.fill(row));
     /// assert_eq!(Arena::build(Host::new(), &numbered)?.to_host()?, [vec![0, 0], vec![], vec![2]]);
     /// # Ok::<(), cunest::Error>(())
     /// ```
-    pub fn fill<F: Sequence<Item: Default>>(
+    pub fn rows_with<F: Sequence<Item: Default>>(
         self,
         path: Path<T::Element, F>,
         fill: impl Fn(usize, &mut [F::Item]) + Send + Sync + 'v,
@@ -161,7 +161,7 @@ impl<'v, T: DeviceLayout> Columns<'v, T> {
     }
 
     fn with<F>(mut self, path: Path<T::Element, F>, given: Given<'v>) -> Self {
-        self.entries.push(Entry { steps: path.steps, given });
+        self.entries.push(Entry { steps: path.steps.to_vec(), given });
         self
     }
 }

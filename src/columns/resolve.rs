@@ -187,7 +187,7 @@ fn error_of(fault: Fault, pool: &Pool) -> Error {
     let path: String = pool.path.clone();
     match fault {
         Fault::Wrong(reason) => Error::Lengths { path, reason },
-        Fault::Overflow(count) => Error::Overflow { path, count, item_bytes: pool.stride },
+        Fault::Overflow(count) => Error::SizeOverflow { path, count, item_bytes: pool.stride },
     }
 }
 

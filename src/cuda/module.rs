@@ -22,13 +22,13 @@ impl Module {
     /// # Errors
     /// [`Error::StaleModule`] unless it was compiled with a header for each of `header`'s roots as
     /// they are now, or the driver refuses it.
-    pub fn load(stream: &impl Stream, header: &Header, image: &[u8]) -> Result<Self> {
+    pub fn load(stream: &impl Stream, header: &Header, code: &[u8]) -> Result<Self> {
         for schema in header.schemas()? {
-            let reason: &str = if !is_ptx(image) && !is_whole_cubin(image) {
+            let reason: &str = if !is_ptx(code) && !is_whole_cubin(code) {
                 "it is neither PTX nor a whole cubin; compile with `--ptx` or `--cubin`"
-            } else if !contains(image, MARKER_PREFIX) {
+            } else if !contains(code, MARKER_PREFIX) {
                 "it was compiled without a header from cunest"
-            } else if !contains(image, &marker(schema)) {
+            } else if !contains(code, &marker(schema)) {
                 "its header was made for other types; generate the header again, and recompile"
             } else {
                 continue;
@@ -38,11 +38,11 @@ impl Module {
                 reason: reason.to_owned(),
             });
         }
-        Self::load_unchecked(stream.__cudarc(), image)
+        Self::load_unchecked(stream.__cudarc(), code)
     }
 
-    pub(crate) fn load_unchecked(stream: &CudaStream, image: &[u8]) -> Result<Self> {
-        let terminated: Vec<u8> = [image, b"\0"].concat();
+    pub(crate) fn load_unchecked(stream: &CudaStream, code: &[u8]) -> Result<Self> {
+        let terminated: Vec<u8> = [code, b"\0"].concat();
         let module = stream.context().load_module(Ptx::from_binary(terminated));
         module.map(Self).map_err(|error| driver_error("cuModuleLoadData", error.0))
     }
@@ -50,13 +50,9 @@ impl Module {
     /// The `extern "C"` kernel called `name`, for cudarc's `launch_builder`.
     ///
     /// # Errors
-    /// There is no such kernel.
+    /// [`Error::NoKernel`], or a failed driver call.
     pub fn kernel(&self, name: &str) -> Result<CudaFunction> {
-        let missing = || {
-            Error::unsupported(format!(
-                "the module has no kernel {name:?}; is it declared `extern \"C\" __global__`?"
-            ))
-        };
+        let missing = || Error::NoKernel { name: name.to_owned() };
         if name.contains('\0') {
             return Err(missing());
         }
@@ -72,24 +68,24 @@ impl Module {
     }
 }
 
-fn contains(image: &[u8], text: &str) -> bool {
-    image.windows(text.len()).any(|window| window == text.as_bytes())
+fn contains(code: &[u8], text: &str) -> bool {
+    code.windows(text.len()).any(|window| window == text.as_bytes())
 }
 
-fn is_ptx(image: &[u8]) -> bool {
-    let text: &[u8] = image.strip_suffix(b"\0").unwrap_or(image);
+fn is_ptx(code: &[u8]) -> bool {
+    let text: &[u8] = code.strip_suffix(b"\0").unwrap_or(code);
     !text.contains(&0) && !text.starts_with(ELF_MAGIC) && contains(text, ".version")
 }
 
 /// The driver is given no length, so it would read past the end of a cubin that was cut short.
-fn is_whole_cubin(image: &[u8]) -> bool {
+fn is_whole_cubin(code: &[u8]) -> bool {
     const NO_BITS: usize = 8;
     let number = |offset: usize, bytes: usize| -> Option<usize> {
-        let bytes: &[u8] = image.get(offset..offset.checked_add(bytes)?)?;
+        let bytes: &[u8] = code.get(offset..offset.checked_add(bytes)?)?;
         Some(bytes.iter().rev().fold(0, |number, &byte| number << 8 | usize::from(byte)))
     };
     let fits =
-        |start: usize, bytes: usize| start.checked_add(bytes).filter(|&end| end <= image.len());
+        |start: usize, bytes: usize| start.checked_add(bytes).filter(|&end| end <= code.len());
     let check = || -> Option<()> {
         fits(number(0x20, 8)?, number(0x36, 2)? * number(0x38, 2)?)?;
         let (sections, step, count) = (number(0x28, 8)?, number(0x3A, 2)?, number(0x3C, 2)?);
@@ -102,5 +98,5 @@ fn is_whole_cubin(image: &[u8]) -> bool {
             fits(number(section + 0x18, 8)?, bytes).map(drop)
         })
     };
-    image.starts_with(ELF_MAGIC) && check().is_some()
+    code.starts_with(ELF_MAGIC) && check().is_some()
 }

@@ -30,16 +30,14 @@ fn require_library() -> Result<()> {
     });
     match *PRESENT {
         true => Ok(()),
-        false => Err(Error::unsupported(
-            "NVRTC was not found; install it, and put its folder on the library path",
-        )),
+        false => Err(Error::NoNvrtc),
     }
 }
 
 fn outcome(call: &'static str, code: nvrtcResult) -> Result<()> {
     match code {
         nvrtcResult::NVRTC_SUCCESS => Ok(()),
-        _ => Err(Error::Driver { call, code: code as u32, name: format!("{code:?}") }),
+        _ => Err(Error::Compile { log: format!("{call} failed with {code:?}") }),
     }
 }
 

@@ -60,7 +60,7 @@ impl Program {
     ///
     /// # Errors
     /// [`Error::Compile`](crate::Error::Compile), whose log has the source's own line numbers; those
-    /// of [`Header::text`]; NVRTC is missing; or the driver refuses the module.
+    /// of [`Header::text`]; [`Error::NoNvrtc`](crate::Error::NoNvrtc); or the driver refuses the module.
     pub fn load(&self, stream: &impl Stream) -> Result<Module> {
         Module::load_unchecked(stream.__cudarc(), &self.image_for(stream.__cudarc())?)
     }

@@ -52,32 +52,24 @@ impl<T: DeviceLayout, M: GpuMemory> Arena<T, M> {
     /// # Errors
     /// Those of [a flat pool](crate::flat#errors) and of [`ptr_on`](Self::ptr_on), or the elements
     /// are not plain: of the same bytes as in Rust, and valid whatever those hold.
-    pub fn pool_on<'a, F, E>(
+    pub fn pool_on<'a, E: DeviceLayout>(
         &'a self,
-        path: Path<T::Element, F>,
+        path: Path<T::Element, impl DeviceLayout<Element = E>>,
         stream: &'a impl Stream,
-    ) -> Result<PoolBuffer<'a, E>>
-    where
-        F: DeviceLayout<Element = E>,
-        E: DeviceLayout,
-    {
-        self.raw.lend_to_read(self.raw.elements::<E>(&path.steps)?, stream.__cudarc())
+    ) -> Result<PoolBuffer<'a, E>> {
+        self.raw.lend_to_read(self.raw.elements::<E>(path.steps)?, stream.__cudarc())
     }
 
     /// Like [`pool_on`](Self::pool_on), for work that writes the elements.
     ///
     /// # Errors
     /// As for [`pool_on`](Self::pool_on).
-    pub fn pool_on_mut<'a, F, E>(
+    pub fn pool_on_mut<'a, E: DeviceLayout>(
         &'a mut self,
-        path: Path<T::Element, F>,
+        path: Path<T::Element, impl DeviceLayout<Element = E>>,
         stream: &'a impl Stream,
-    ) -> Result<PoolBufferMut<'a, E>>
-    where
-        F: DeviceLayout<Element = E>,
-        E: DeviceLayout,
-    {
-        let span: Span = self.raw.elements::<E>(&path.steps)?;
+    ) -> Result<PoolBufferMut<'a, E>> {
+        let span: Span = self.raw.elements::<E>(path.steps)?;
         Ok(self.raw.begin_writing(stream.__cudarc())?.lend(span))
     }
 
@@ -86,22 +78,16 @@ impl<T: DeviceLayout, M: GpuMemory> Arena<T, M> {
     ///
     /// # Errors
     /// As for [`pool_on`](Self::pool_on), or both paths lead to the same pool.
-    pub fn pool_pair_on_mut<'a, F, A, G, B>(
+    pub fn pool_pair_on_mut<'a, A: DeviceLayout, B: DeviceLayout>(
         &'a mut self,
-        first: Path<T::Element, F>,
-        second: Path<T::Element, G>,
+        first: Path<T::Element, impl DeviceLayout<Element = A>>,
+        second: Path<T::Element, impl DeviceLayout<Element = B>>,
         stream: &'a impl Stream,
-    ) -> Result<(PoolBufferMut<'a, A>, PoolBufferMut<'a, B>)>
-    where
-        F: DeviceLayout<Element = A>,
-        G: DeviceLayout<Element = B>,
-        A: DeviceLayout,
-        B: DeviceLayout,
-    {
-        if self.raw.pool_at(&first.steps)? == self.raw.pool_at(&second.steps)? {
-            return Err(self.raw.wrong_path(&second.steps, "one pool cannot be lent twice"));
+    ) -> Result<(PoolBufferMut<'a, A>, PoolBufferMut<'a, B>)> {
+        if self.raw.pool_at(first.steps)? == self.raw.pool_at(second.steps)? {
+            return Err(self.raw.wrong_path(second.steps, "one pool cannot be lent twice"));
         }
-        let spans = (self.raw.elements::<A>(&first.steps)?, self.raw.elements::<B>(&second.steps)?);
+        let spans = (self.raw.elements::<A>(first.steps)?, self.raw.elements::<B>(second.steps)?);
         let writing: Writing<'a> = self.raw.begin_writing(stream.__cudarc())?;
         Ok((writing.lend(spans.0), writing.lend(spans.1)))
     }
@@ -116,7 +102,7 @@ impl<T: DeviceLayout, M: GpuMemory> Arena<T, M> {
         path: Path<T::Element, F>,
         stream: &'a impl Stream,
     ) -> Result<PoolBuffer<'a, u8>> {
-        self.raw.lend_to_read(self.raw.bytes_of(self.raw.pool_at(&path.steps)?)?, stream.__cudarc())
+        self.raw.lend_to_read(self.raw.bytes_of(self.raw.pool_at(path.steps)?)?, stream.__cudarc())
     }
 
     /// Like [`pool_bytes_on`](Self::pool_bytes_on), for work that writes. What it writes is checked
@@ -129,10 +115,10 @@ impl<T: DeviceLayout, M: GpuMemory> Arena<T, M> {
         path: Path<T::Element, F>,
         stream: &'a impl Stream,
     ) -> Result<PoolBufferMut<'a, u8>> {
-        let pool: usize = self.raw.pool_at(&path.steps)?;
+        let pool: usize = self.raw.pool_at(path.steps)?;
         if self.plan()?.schema.pools[pool].sites > 0 {
             let reason: &str = "this holds descriptors, which only a kernel may write";
-            return Err(self.raw.wrong_path(&path.steps, reason));
+            return Err(self.raw.wrong_path(path.steps, reason));
         }
         let span: Span = self.raw.bytes_of(pool)?;
         Ok(self.raw.begin_writing(stream.__cudarc())?.lend(span))

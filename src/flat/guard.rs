@@ -34,28 +34,26 @@ impl<T: DeviceLayout, M: HostVisible> Arena<T, M> {
     /// # Errors
     /// Those of [a flat pool](crate::flat#errors) and of [`view`](Self::view), or the elements have
     /// other bytes in the arena than in Rust.
-    pub fn pool<F, E>(&self, path: Path<T::Element, F>) -> Result<PoolGuard<'_, E>>
-    where
-        F: DeviceLayout<Element = E>,
-        E: DeviceLayout,
-    {
-        self.raw.lend_elements(&path.steps)
+    pub fn pool<E: DeviceLayout>(
+        &self,
+        path: Path<T::Element, impl DeviceLayout<Element = E>>,
+    ) -> Result<PoolGuard<'_, E>> {
+        self.raw.lend_elements(path.steps)
     }
 
     /// Like [`pool`](Self::pool), to change the elements.
     ///
     /// # Errors
     /// As for [`pool`](Self::pool), or the pool holds text, which must stay UTF-8.
-    pub fn pool_mut<F, E>(&mut self, path: Path<T::Element, F>) -> Result<PoolGuardMut<'_, E>>
-    where
-        F: DeviceLayout<Element = E>,
-        E: DeviceLayout,
-    {
-        if self.plan()?.schema.pools[self.raw.pool_at(&path.steps)?].is_text() {
-            return Err(self.raw.wrong_path(&path.steps, "text must stay UTF-8; use `write_pool`"));
+    pub fn pool_mut<E: DeviceLayout>(
+        &mut self,
+        path: Path<T::Element, impl DeviceLayout<Element = E>>,
+    ) -> Result<PoolGuardMut<'_, E>> {
+        if self.plan()?.schema.pools[self.raw.pool_at(path.steps)?].is_text() {
+            return Err(self.raw.wrong_path(path.steps, "text must stay UTF-8; use `write_pool`"));
         }
         self.raw.block.reclaim();
-        Ok(PoolGuardMut(self.raw.lend_elements(&path.steps)?, PhantomData))
+        Ok(PoolGuardMut(self.raw.lend_elements(path.steps)?, PhantomData))
     }
 
     /// Waits for the arena's launches, and lends the bytes of any pool as they lie, unchecked, with
@@ -64,7 +62,7 @@ impl<T: DeviceLayout, M: HostVisible> Arena<T, M> {
     /// # Errors
     /// Those of [`as_bytes`](Self::as_bytes), or the path leads to no pool.
     pub fn pool_bytes<F>(&self, path: Path<T::Element, F>) -> Result<PoolGuard<'_, u8>> {
-        let extent: Extent = self.plan()?.extents[self.raw.pool_at(&path.steps)?];
+        let extent: Extent = self.plan()?.extents[self.raw.pool_at(path.steps)?];
         self.raw.lend(self.raw.unchecked_snapshot()?, extent.offset, extent.bytes)
     }
 }

@@ -36,8 +36,8 @@ impl<T: DeviceLayout, M: Memory> Arena<T, M> {
     /// # Errors
     /// [`NotFlat`](Error::NotFlat) or the others of [a flat pool](crate::flat#errors), or
     /// [`Lengths`](Error::Lengths) if `O` cannot hold the last offset.
-    pub fn offsets<O: Offset, F>(&self, path: Path<T::Element, F>) -> Result<Vec<O>> {
-        self.raw.offsets(self.raw.pool_at(&path.steps)?)
+    pub fn offsets<O: Offset>(&self, path: Path<T::Element, impl Sized>) -> Result<Vec<O>> {
+        self.raw.offsets(self.raw.pool_at(path.steps)?)
     }
 }
 
@@ -47,12 +47,12 @@ impl<T: DeviceLayout, M: GpuMemory> Arena<T, M> {
     ///
     /// # Errors
     /// As for [`offsets`](Self::offsets), or the stream is of another context.
-    pub fn offsets_on<O: Offset, F>(
+    pub fn offsets_on<O: Offset>(
         &self,
-        path: Path<T::Element, F>,
+        path: Path<T::Element, impl Sized>,
         stream: &impl Stream,
     ) -> Result<CudaSlice<O>> {
-        let (pool, stream) = (self.raw.pool_at(&path.steps)?, stream.__cudarc());
+        let (pool, stream) = (self.raw.pool_at(path.steps)?, stream.__cudarc());
         let gpu = self.raw.block.heap.card()?;
         gpu.check_context(stream)?;
         gpu.bind()?.refuse_capture(stream, "making offsets")?;

@@ -18,13 +18,12 @@ impl<T: DeviceLayout, M: Memory> Arena<T, M> {
     ///
     /// # Errors
     /// Those of [a flat pool](crate::flat#errors), or an adapter refuses a value.
-    pub fn read_pool<F, E>(&self, path: Path<T::Element, F>) -> Result<Vec<E>>
-    where
-        F: DeviceLayout<Element = E>,
-        E: DeviceLayout,
-    {
-        let pool: usize = self.raw.pool_of::<E>(&path.steps)?;
-        self.raw.read_column(&path.steps, self.raw.column::<E>(pool, 0)?)
+    pub fn read_pool<E: DeviceLayout>(
+        &self,
+        path: Path<T::Element, impl DeviceLayout<Element = E>>,
+    ) -> Result<Vec<E>> {
+        let pool: usize = self.raw.pool_of::<E>(path.steps)?;
+        self.raw.read_column(path.steps, self.raw.column::<E>(pool, 0)?)
     }
 
     /// The field at `path`, which holds no rows, of every element of its pool. It waits as
@@ -33,8 +32,8 @@ impl<T: DeviceLayout, M: Memory> Arena<T, M> {
     /// # Errors
     /// As for [`read_pool`](Self::read_pool), or not every element has the field exactly once.
     pub fn read_field<F: DeviceLayout>(&self, path: Path<T::Element, F>) -> Result<Vec<F>> {
-        let (pool, offset): (usize, usize) = self.raw.field_of::<F>(&path.steps)?;
-        self.raw.read_column(&path.steps, self.raw.column::<F>(pool, offset)?)
+        let (pool, offset): (usize, usize) = self.raw.field_of::<F>(path.steps)?;
+        self.raw.read_column(path.steps, self.raw.column::<F>(pool, offset)?)
     }
 
     /// Overwrites the elements of the pool at `path`. Addresses and lengths stay as they are.
@@ -46,13 +45,13 @@ impl<T: DeviceLayout, M: Memory> Arena<T, M> {
     /// Those of [a flat pool](crate::flat#errors); [`Lengths`](Error::Lengths) unless there is one
     /// value for each element; or [`Invalid`](Error::Invalid) if a string would not be UTF-8. Only a
     /// failed driver call can leave some values written.
-    pub fn write_pool<F, E>(&mut self, path: Path<T::Element, F>, values: &[E]) -> Result<()>
-    where
-        F: DeviceLayout<Element = E>,
-        E: DeviceLayout,
-    {
-        let pool: usize = self.raw.pool_of::<E>(&path.steps)?;
-        self.raw.write_column(&path.steps, (pool, 0), values)
+    pub fn write_pool<E: DeviceLayout>(
+        &mut self,
+        path: Path<T::Element, impl DeviceLayout<Element = E>>,
+        values: &[E],
+    ) -> Result<()> {
+        let pool: usize = self.raw.pool_of::<E>(path.steps)?;
+        self.raw.write_column(path.steps, (pool, 0), values)
     }
 
     /// Overwrites the field at `path` in every element of its pool. It waits as
@@ -65,8 +64,8 @@ impl<T: DeviceLayout, M: Memory> Arena<T, M> {
         path: Path<T::Element, F>,
         values: &[F],
     ) -> Result<()> {
-        let place: (usize, usize) = self.raw.field_of::<F>(&path.steps)?;
-        self.raw.write_column(&path.steps, place, values)
+        let place: (usize, usize) = self.raw.field_of::<F>(path.steps)?;
+        self.raw.write_column(path.steps, place, values)
     }
 }
 

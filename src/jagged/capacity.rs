@@ -5,7 +5,7 @@ use std::rc::Rc;
 use cudarc::driver::DevicePtr;
 
 use super::params::{Lengths, Placing, Tally};
-use super::place::RowLength;
+use super::place::DeviceLength;
 use super::queue::Workspace;
 use super::repack::{bytes_of, repack};
 use super::scan::fetch_tally;
@@ -30,16 +30,16 @@ impl<T: DeviceLayout, M: GpuMemory> Arena<T, M> {
     /// # Errors
     /// [`Error::Capacity`] or [`Error::RowFull`], with the size that was needed;
     /// [`Error::RowTooLong`] for its descriptor; [`Error::Lengths`] if those did not match the
-    /// rows; the arena is empty; or a driver call fails.
-    pub fn check_capacity(&self) -> Result<()> {
+    /// rows; the arena has no value; or a driver call fails.
+    pub fn check_overflow(&self) -> Result<()> {
         check_counters(self.raw.plan()?, &read_counters(&self.raw)?)
     }
 
     /// Waits for the arena's launches, and forgets the errors of
-    /// [`check_capacity`](Self::check_capacity), so that the rows that did fit can be read.
+    /// [`check_overflow`](Self::check_overflow), so that the rows that did fit can be read.
     ///
     /// # Errors
-    /// The arena is empty, or a driver call fails.
+    /// The arena has no value, or a driver call fails.
     pub fn forget_overflow(&mut self) -> Result<()> {
         let mut counters: Vec<u8> = read_counters(&self.raw)?;
         counters.chunks_exact_mut(COUNTER_BYTES).for_each(|pool| pool[TAKEN_BYTES..].fill(0));
@@ -60,7 +60,7 @@ impl<T: DeviceLayout, M: GpuMemory> Arena<T, M> {
         workspace: &impl Workspace,
     ) -> Result<()> {
         let open: Rc<Open<'_>> = open_to_move(&self.raw, workspace, Access::Read)?;
-        let pool: usize = open.pool_at(&path.steps)?;
+        let pool: usize = open.pool_at(path.steps)?;
         let bytes: usize = bytes_of(open.pools.schema(), pool, elements)?;
         let grown: RawArena = grow(&open, pool, bytes, None)?;
         drop(open);
@@ -74,7 +74,7 @@ impl<T: DeviceLayout, M: GpuMemory> Arena<T, M> {
     /// # Errors
     /// Those of `set_lengths` and [`reserve`](Self::reserve); [`Error::Lengths`] if they are too
     /// few; or [`Error::RowTooLong`]. The arena is then unchanged.
-    pub fn fit_lengths<F, L: RowLength>(
+    pub fn fit_lengths<F, L: DeviceLength>(
         &mut self,
         path: Path<T::Element, F>,
         lengths: &impl DevicePtr<L>,
@@ -82,7 +82,7 @@ impl<T: DeviceLayout, M: GpuMemory> Arena<T, M> {
     ) -> Result<()> {
         self.raw.block.reclaim();
         let open: Rc<Open<'_>> = open_to_move(&self.raw, workspace, Access::Write)?;
-        let pool: usize = open.pool_at(&path.steps)?;
+        let pool: usize = open.pool_at(path.steps)?;
         let is_guarded: bool = open.pools.freed_with(pool)?.iter().any(|&at| open.is_guarded(at));
         let (lengths, guard) = Lengths::in_buffer(&open.queue, lengths)?;
         // SAFETY: the guard orders the lengths, and the tally is that scan's.
@@ -112,7 +112,7 @@ impl<T: DeviceLayout, M: GpuMemory> Arena<T, M> {
     /// back moves only the bytes in use. It is made on the GPU, and waits for each pool's total.
     ///
     /// # Errors
-    /// Those of [`check_capacity`](Self::check_capacity) and [`traverse`](Self::traverse);
+    /// Those of [`check_overflow`](Self::check_overflow) and [`traverse`](Self::traverse);
     /// [`Error::Invalid`] for a row outside its pool; too little memory; or a graph is being
     /// captured.
     pub fn compacted(&self, workspace: &impl Workspace) -> Result<Self> {
@@ -126,7 +126,7 @@ impl<T: DeviceLayout, M: GpuMemory> Arena<T, M> {
     ///
     /// # Errors
     /// As for `rebuild`, or [`Error::Capacity`] if a pool is too small, which changes nothing.
-    pub fn refill<S: Source<Root = T> + ?Sized>(&mut self, value: &S) -> Result<()> {
+    pub fn rebuild_in_place<S: Source<Root = T> + ?Sized>(&mut self, value: &S) -> Result<()> {
         let old: &Plan = self.raw.plan()?;
         let mut blueprint = value.blueprint(old.guard_bytes)?;
         let mut extents: Vec<Extent> = blueprint.plan.extents.to_vec();

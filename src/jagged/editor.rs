@@ -8,7 +8,7 @@ use std::rc::Rc;
 use cudarc::driver::{DevicePtr, LaunchArgs, PushKernelArg};
 
 use super::params::{self, Heap, Lengths, Placing};
-use super::place::RowLength;
+use super::place::DeviceLength;
 use super::queue::Workspace;
 use super::traversal::{Open, Traversal};
 use crate::arena::{Arena, LaunchArg, RootCopy};
@@ -23,7 +23,7 @@ use crate::memory::{Access, GpuMemory, lock};
 /// those are dropped. No call here waits, except where it says so.
 ///
 /// What only the GPU can know, such as that rows did not fit, is an error from the arena's next
-/// [`check_capacity`](Arena::check_capacity) or read.
+/// [`check_overflow`](Arena::check_overflow) or read.
 pub struct Editor<'a, T> {
     open: Rc<Open<'a>>,
     /// A kernel may write the root at any time from now on.
@@ -55,7 +55,7 @@ impl<T: DeviceLayout, M: GpuMemory> Arena<T, M> {
     /// does not wait.
     ///
     /// # Errors
-    /// The arena is empty; the workspace is of another context; NVRTC is missing; or a driver call
+    /// The arena has no value; the workspace is of another context; NVRTC is missing; or a driver call
     /// fails.
     pub fn edit<'a>(&'a mut self, workspace: &'a impl Workspace) -> Result<Editor<'a, T>> {
         self.raw.block.reclaim();
@@ -95,7 +95,7 @@ impl<'a, T: DeviceLayout> Editor<'a, T> {
     /// # Errors
     /// As for [`Arena::traverse`].
     pub fn traverse<F>(&self, path: Path<T::Element, F>) -> Result<Traversal<'a>> {
-        Traversal::of_all(&self.open, self.open.pool_at(&path.steps)?)
+        Traversal::of_all(&self.open, self.open.pool_at(path.steps)?)
     }
 
     /// [`Arena::traverse_rows`], for a kernel that may write.
@@ -107,7 +107,7 @@ impl<'a, T: DeviceLayout> Editor<'a, T> {
         path: Path<T::Element, F>,
         rows: &'a impl DevicePtr<u32>,
     ) -> Result<Traversal<'a>> {
-        Traversal::of_picked(&self.open, self.open.pool_at(&path.steps)?, rows)
+        Traversal::of_picked(&self.open, self.open.pool_at(path.steps)?, rows)
     }
 
     /// Replaces every row at `path` with a zeroed one, whose length is the next of `lengths`. Spare
@@ -118,12 +118,12 @@ impl<'a, T: DeviceLayout> Editor<'a, T> {
     /// # Errors
     /// Those of [`Arena::traverse`]; the arena was given no capacity; or the path leads to a `Box`,
     /// or to rows that hold their own kind.
-    pub fn set_lengths<F, L: RowLength>(
+    pub fn set_lengths<F, L: DeviceLength>(
         &self,
         path: Path<T::Element, F>,
         lengths: &impl DevicePtr<L>,
     ) -> Result<()> {
-        let pool: usize = self.open.pool_at(&path.steps)?;
+        let pool: usize = self.open.pool_at(path.steps)?;
         let (lengths, _guard) = Lengths::in_buffer(&self.open.queue, lengths)?;
         // SAFETY: the guard orders the lengths.
         unsafe { self.open.set_lengths(pool, lengths) }
@@ -141,7 +141,7 @@ impl<'a, T: DeviceLayout> Editor<'a, T> {
         path: Path<T::Element, F>,
         rows: &Traversal<'_>,
     ) -> Result<()> {
-        let pool: usize = self.open.pool_at(&path.steps)?;
+        let pool: usize = self.open.pool_at(path.steps)?;
         let is_own: bool = std::ptr::eq(self.open.arena, rows.open.arena);
         if is_own && (rows.pool == pool || self.open.pools.below(pool, None)[rows.pool]) {
             let reason: &str = "the rows that give the lengths are among those that are replaced";
@@ -160,7 +160,7 @@ impl<'a, T: DeviceLayout> Editor<'a, T> {
     /// As for [`set_lengths`](Self::set_lengths).
     pub fn clear<F>(&self, path: Path<T::Element, F>) -> Result<()> {
         // SAFETY: these lengths point to nothing.
-        unsafe { self.open.set_lengths(self.open.pool_at(&path.steps)?, Lengths::zero()) }
+        unsafe { self.open.set_lengths(self.open.pool_at(path.steps)?, Lengths::zero()) }
     }
 
     /// Lets a kernel take new rows from what is spare in the pool at `path`. It queues nothing.
@@ -168,7 +168,7 @@ impl<'a, T: DeviceLayout> Editor<'a, T> {
     /// # Errors
     /// The path leads to no row or to a bare pointer, or the arena was given no capacity.
     pub fn allocator<F>(&self, path: Path<T::Element, F>) -> Result<Allocator<'a>> {
-        let param: Heap = self.open.heap(self.open.pool_at(&path.steps)?)?;
+        let param: Heap = self.open.heap(self.open.pool_at(path.steps)?)?;
         Ok(Allocator { param, _open: self.open.clone() })
     }
 
@@ -177,12 +177,12 @@ impl<'a, T: DeviceLayout> Editor<'a, T> {
     ///
     /// # Errors
     /// As for [`set_lengths`](Self::set_lengths).
-    pub fn appender<F, L: RowLength>(
+    pub fn appender<F, L: DeviceLength>(
         &self,
         path: Path<T::Element, F>,
         capacities: &impl DevicePtr<L>,
     ) -> Result<Appender<'a>> {
-        let (pool, queue) = (self.open.pool_at(&path.steps)?, &self.open.queue);
+        let (pool, queue) = (self.open.pool_at(path.steps)?, &self.open.queue);
         let (lengths, _guard) = Lengths::in_buffer(queue, capacities)?;
         // SAFETY: the guard orders the capacities.
         let placing: Placing = unsafe { self.open.sum_lengths(pool, lengths) }?;

@@ -102,7 +102,7 @@ impl<R: Resources> Graph<R> {
         {
             if !record.serves(&Record::of(held)?) {
                 return Err(Error::unsupported(format!(
-                    "resource {index} of the graph is not laid out as it was captured; change an input with `refill`, or capture again"
+                    "resource {index} of the graph is not laid out as it was captured; change an input with `rebuild_in_place`, or capture again"
                 )));
             }
             match held.what {

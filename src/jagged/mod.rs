@@ -19,7 +19,7 @@ mod traversal;
 pub use editor::{Allocator, Appender, Editor};
 pub use graph::{Capture, Graph};
 pub use held::Resources;
-pub use place::RowLength;
+pub use place::DeviceLength;
 pub use queue::Workspace;
 pub use traversal::{Totals, Traversal};
 

@@ -15,12 +15,12 @@ use crate::memory::lock;
 const WIPE_THREADS: u64 = 1 << 18;
 
 /// A length in a device buffer: `u32` or `u64`. The trait is sealed.
-pub trait RowLength: Sealed {}
+pub trait DeviceLength: Sealed {}
 
 impl Sealed for u32 {}
-impl RowLength for u32 {}
+impl DeviceLength for u32 {}
 impl Sealed for u64 {}
-impl RowLength for u64 {}
+impl DeviceLength for u64 {}
 
 impl Lengths {
     /// Zero for any number of rows.
@@ -29,7 +29,7 @@ impl Lengths {
     }
 
     /// The guard is to be kept until the lengths' readers are queued.
-    pub fn in_buffer<'a, L: RowLength>(
+    pub fn in_buffer<'a, L: DeviceLength>(
         queue: &Queue<'a>,
         lengths: &'a impl DevicePtr<L>,
     ) -> Result<(Self, SyncOnDrop<'a>)> {

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use cudarc::driver::DevicePtr;
 
 use super::params::{Heap, Lengths, Level, Placing, Tally};
-use super::place::RowLength;
+use super::place::DeviceLength;
 use super::pools::Pools;
 use super::queue::{Queue, Workspace};
 use super::repack::{blank_arena, bytes_of, root_alone};
@@ -30,7 +30,7 @@ impl<E: DeviceLayout, M: GpuMemory> Arena<Vec<Vec<E>>, M> {
     /// # Errors
     /// The size overflows; too little memory; the lengths or the workspace are of another context;
     /// NVRTC is missing; a graph is being captured; or a driver call fails.
-    pub fn from_lengths<L: RowLength>(
+    pub fn from_lengths<L: DeviceLength>(
         memory: M,
         lengths: &impl DevicePtr<L>,
         workspace: &impl Workspace,
@@ -89,7 +89,7 @@ impl<T: DeviceLayout, M: GpuMemory> Arena<T, M> {
         let (queue, schema) = (workspace.__queue()?, schema_of::<U>()?);
         queue.refuse_capture("making an arena")?;
         let source: Rc<Open<'_>> = Open::new(&self.raw, queue, Access::Read)?;
-        let pool: usize = source.pool_at(&path.steps)?;
+        let pool: usize = source.pool_at(path.steps)?;
         let models: Vec<usize> = models(source.pools, pool, schema)?;
 
         let mut levels: Vec<Level> = Vec::new();

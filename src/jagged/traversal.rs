@@ -92,7 +92,7 @@ impl<T: DeviceLayout, M: GpuMemory> Arena<T, M> {
     /// lengths and does not wait, except once for each depth of a recursive type.
     ///
     /// # Errors
-    /// The path leads to no row, or through a bare pointer; the arena is empty; the workspace is of
+    /// The path leads to no row, or through a bare pointer; the arena has no value; the workspace is of
     /// another context or cannot grow; NVRTC is missing; or a driver call fails.
     pub fn traverse<'a, F>(
         &'a self,
@@ -100,7 +100,7 @@ impl<T: DeviceLayout, M: GpuMemory> Arena<T, M> {
         workspace: &'a impl Workspace,
     ) -> Result<Traversal<'a>> {
         let open: Rc<Open<'a>> = Open::new(&self.raw, workspace.__queue()?, Access::Read)?;
-        Traversal::of_all(&open, open.pool_at(&path.steps)?)
+        Traversal::of_all(&open, open.pool_at(path.steps)?)
     }
 
     /// The same for the rows whose numbers are in `rows` alone, such as the frontier of a search.
@@ -115,7 +115,7 @@ impl<T: DeviceLayout, M: GpuMemory> Arena<T, M> {
         workspace: &'a impl Workspace,
     ) -> Result<Traversal<'a>> {
         let open: Rc<Open<'a>> = Open::new(&self.raw, workspace.__queue()?, Access::Read)?;
-        Traversal::of_picked(&open, open.pool_at(&path.steps)?, rows)
+        Traversal::of_picked(&open, open.pool_at(path.steps)?, rows)
     }
 }
 
@@ -184,7 +184,7 @@ impl<'a> Traversal<'a> {
     /// # Errors
     /// [`Error::Invalid`] if a kernel left a row outside its pool, which the traversal takes as
     /// empty; [`Error::Path`] if a picked row does not exist; those of
-    /// [`Arena::check_capacity`]; or a graph is being captured.
+    /// [`Arena::check_overflow`]; or a graph is being captured.
     pub fn totals(&self) -> Result<Totals> {
         let (Open { pools, queue, .. }, level) = (&*self.open, &self.param.level);
         check_counters(pools.plan, &self.open.counters()?)?;

@@ -22,7 +22,7 @@ use pass::{At, Fallible, Measure, Reach, Spot, Writer};
 ///
 /// # Safety
 ///
-/// Never implement this by hand. Its items are hidden and may change in any release, and the
+/// Never implement this by hand. Its other items are hidden and may change in any release, and the
 /// library trusts them to agree with one another about every offset.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` has no device layout",
@@ -34,8 +34,8 @@ pub unsafe trait DeviceLayout: Sized + Send + Sync + 'static {
     #[doc(hidden)]
     const SHAPE: Shape;
 
-    /// The type whose fields a path names next: a row's element, or else this type.
-    #[doc(hidden)]
+    /// The type whose fields a [`Path`](crate::Path) names next: the element of a `Vec`, what a `Box`,
+    /// an `Option` or an array leads to, or else this type. A root's paths start from it.
     type Element;
 
     #[doc(hidden)]

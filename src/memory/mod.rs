@@ -1,6 +1,7 @@
 //! The kinds of memory, staging, and ordering across streams.
 
 mod block;
+mod card;
 mod driver;
 mod fence;
 mod footprint;
@@ -18,6 +19,7 @@ mod upload;
 mod waves;
 
 pub(crate) use block::Block;
+pub use card::open_gpu;
 pub(crate) use driver::{Bound, Gpu, call, driver_error};
 pub use footprint::Footprint;
 pub use heap::Stats;

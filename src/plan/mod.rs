@@ -29,6 +29,7 @@ pub(crate) const COUNTER_BYTES: usize = 64;
 /// | `[T]` | `Vec<T>` |
 /// | `str` | `String` |
 /// | [`Columns<T>`](crate::Columns): lengths, or offsets and values | `T` |
+/// | `arrow::Table<T>`, with the feature `arrow` | `Vec<T>` |
 ///
 /// The trait is sealed.
 #[diagnostic::on_unimplemented(
@@ -163,7 +164,7 @@ pub(crate) fn end_of(
 ) -> Result<usize> {
     start.checked_add(bytes).filter(|&end| end <= MAX_BYTES).ok_or_else(|| {
         let pool = &schema.pools[pool];
-        Error::Overflow { path: pool.path.clone(), count, item_bytes: pool.stride }
+        Error::SizeOverflow { path: pool.path.clone(), count, item_bytes: pool.stride }
     })
 }
 

@@ -3,12 +3,26 @@
 use super::{Field, Form, Kind, Schema, TypeIndex};
 use crate::error::{Error, Result};
 
+/// One move along a field path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Step {
+#[allow(missing_docs)]
+pub enum Step {
     /// A field of a struct, or of an enum's variant, by its Rust name.
     Field { variant: Option<&'static str>, name: &'static str },
     /// From a row to the rows that are its elements.
     Inner,
+}
+
+impl Step {
+    /// A field, from names as they are written in source.
+    pub const fn field(variant: Option<&'static str>, name: &'static str) -> Self {
+        const fn unraw(name: &str) -> &str {
+            if matches!(name.as_bytes(), [b'r', b'#', ..]) { name.split_at(2).1 } else { name }
+        }
+        let variant: Option<&str> =
+            if let Some(variant) = variant { Some(unraw(variant)) } else { None };
+        Self::Field { variant, name: unraw(name) }
+    }
 }
 
 /// Where a path ends: at a place in each element of a pool.

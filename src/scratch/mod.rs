@@ -89,7 +89,7 @@ impl<M: Memory> Scratch<M> {
     /// Only for memory that the host does not read.
     #[inline]
     pub(crate) fn unfilled<T: Pod>(&self, len: usize) -> Result<Buffer<'_, T, M>> {
-        let overflow = || Error::Overflow {
+        let overflow = || Error::SizeOverflow {
             path: "scratch".to_owned(),
             count: len as u128,
             item_bytes: size_of::<T>(),

@@ -31,7 +31,7 @@ fn iterators_and_closures_give_the_nested_bytes() {
         let nested: Vec<Vec<i32>> = rows().map(Iterator::collect).collect();
         assert_same(&Columns::new().rows(path!([]), rows()), &nested);
         assert_same(
-            &Columns::new().lengths(path!([]), &lengths).fill(path!([]), count_up),
+            &Columns::new().lengths(path!([]), &lengths).rows_with(path!([]), count_up),
             &nested,
         );
     }
@@ -46,7 +46,7 @@ fn inner_levels_text_and_padded_rows() {
 
     let padded = Columns::new()
         .lengths(path!(Padded.0), &[1, 0, 2])
-        .fill(path!(Padded.0), |row, elements| elements[0] = (1, row as u32));
+        .rows_with(path!(Padded.0), |row, elements| elements[0] = (1, row as u32));
     assert_same(&padded, &[vec![(1, 0)], vec![], vec![(1, 2), (0, 0)]].map(Padded).to_vec());
 }
 
@@ -56,7 +56,7 @@ fn a_closure_under_sliced_offsets_gets_the_numbers_of_its_own_rows() {
     let flat = Columns::<Vec<Vec<Vec<usize>>>>::new()
         .offsets(path!([]), &[1, 3])
         .offsets(path!([][]), &offsets)
-        .fill(path!([][]), |row, elements| elements.fill(row));
+        .rows_with(path!([][]), |row, elements| elements.fill(row));
     assert_eq!(built(&flat), [[vec![1], vec![2, 2]]]);
 }
 
@@ -64,11 +64,13 @@ fn a_closure_under_sliced_offsets_gets_the_numbers_of_its_own_rows() {
 fn each_row_is_filled_once_and_not_for_a_plan() {
     let lengths = [&shapes().pop().unwrap()[..], &[100_000; 4]].concat();
     let calls: Vec<AtomicUsize> = lengths.iter().map(|_| AtomicUsize::new(0)).collect();
-    let flat =
-        Columns::<Vec<Vec<i32>>>::new().lengths(path!([]), &lengths).fill(path!([]), |row, all| {
+    let flat = Columns::<Vec<Vec<i32>>>::new().lengths(path!([]), &lengths).rows_with(
+        path!([]),
+        |row, all| {
             assert_eq!(all.len(), lengths[row]);
             calls[row].fetch_add(1, Ordering::Relaxed);
-        });
+        },
+    );
     Plan::of(&flat).unwrap();
     threads(7).install(|| Arena::build(Host::new(), &flat)).unwrap();
     let counts = calls.iter().map(|count| count.load(Ordering::Relaxed));
@@ -79,7 +81,7 @@ fn each_row_is_filled_once_and_not_for_a_plan() {
 fn nothing_is_allocated_for_each_row() {
     let lengths = vec![3u32; 10_000];
     let filled =
-        || Columns::new().lengths(path!(Padded.0), &lengths).fill(path!(Padded.0), |_, _| ());
+        || Columns::new().lengths(path!(Padded.0), &lengths).rows_with(path!(Padded.0), |_, _| ());
     let iterated =
         || Columns::new().rows(path!(Padded.0), lengths.iter().map(|&len| [(0, len); 3]));
     for flat in [&filled as &(dyn Fn() -> _ + Sync), &iterated] {
@@ -92,14 +94,14 @@ fn nothing_is_allocated_for_each_row() {
 #[test]
 fn a_panic_in_the_closure_leaves_an_arena_that_can_be_rebuilt() {
     let mut arena = Arena::build(Host::new(), &vec![vec![1i32]]).unwrap();
-    let flat = Columns::new().lengths(path!([]), &[200_000; 3]).fill(path!([]), |row, _| {
+    let flat = Columns::new().lengths(path!([]), &[200_000; 3]).rows_with(path!([]), |row, _| {
         if row == 1 {
             std::panic::resume_unwind(Box::new(()));
         }
     });
     let rebuild = std::panic::AssertUnwindSafe(|| threads(4).install(|| arena.rebuild(&flat)));
     assert!(std::panic::catch_unwind(rebuild).is_err());
-    assert!(arena.is_empty());
+    assert!(!arena.has_value());
     arena.rebuild(&vec![vec![2]]).unwrap();
     assert_eq!(arena.to_host().unwrap(), [[2]]);
 }
@@ -115,7 +117,7 @@ fn a_closure_can_use_rayon_on_a_long_row() {
     });
     held.recv().unwrap_err();
     let flat = Columns::<Vec<Vec<u8>>>::new().lengths(path!([]), &[2 << 20]);
-    let flat = flat.fill(path!([]), |_, elements| {
+    let flat = flat.rows_with(path!([]), |_, elements| {
         let (filler, (finish, finished)) = (rayon::current_thread_index(), mpsc::channel());
         rayon::spawn_broadcast(move |thread| {
             if Some(thread.index()) != filler {

@@ -93,7 +93,7 @@ fn inner_arrays_that_are_too_short() {
         "`A.id`: 2 values are given, but there must be 1",
     );
     assert_refused(
-        &Columns::<A>::new().fill(path!(A.b), |_, _| ()),
+        &Columns::<A>::new().rows_with(path!(A.b), |_, _| ()),
         "`A.b`: something inside these rows is given, but not their `lengths` or `offsets`",
     );
 }
@@ -126,7 +126,7 @@ fn paths_that_take_no_such_column() {
         ("this is given twice", "a column cannot lie in an `Option`, an enum, an array or a `Box`");
     for (flat, path, reason) in [
         (one().lengths(path!(A.b), &[3]), "A.b", twice),
-        (one().values(path!(A.b), THREE).fill(path!(A.b), |_, _| ()), "A.b", twice),
+        (one().values(path!(A.b), THREE).rows_with(path!(A.b), |_, _| ()), "A.b", twice),
         (rows().field(path!(A.id), &[1]).field(path!(A.id), &[1]), "A.id", twice),
         (rows().field(path!(A.maybe.x), &[1]), "A.maybe.x", hidden),
         (rows().field(path!(A.boxes.x), &[1]), "A.boxes.x", hidden),
@@ -151,12 +151,12 @@ fn paths_that_take_no_such_column() {
             "an attribute lays this out as another type; give the values of the pool above",
         ),
         (
-            rows().fill(path!(A.name), |_, _| ()),
+            rows().rows_with(path!(A.name), |_, _| ()),
             "A.name",
             "text cannot be filled; give its `rows` or `values`",
         ),
         (
-            rows().fill(path!(A.grid), |_, _| ()),
+            rows().rows_with(path!(A.grid), |_, _| ()),
             "A.grid",
             "these elements hold rows, so they cannot be filled; fill the innermost rows",
         ),

@@ -93,7 +93,7 @@ fn sizes_that_overflow_are_refused() {
         (rows().capacity(path!([]), usize::MAX), u128::from(u64::MAX)),
     ] {
         let error = refusal(&flat);
-        assert!(matches!(error, Error::Overflow { .. }), "{error}");
+        assert!(matches!(error, Error::SizeOverflow { .. }), "{error}");
         let message = format!("`Vec<u32>[]`: the size overflows with {expected} items of 4 bytes");
         assert_eq!(error.to_string(), message);
     }
@@ -112,11 +112,13 @@ fn offsets_may_lie_at_the_end_of_their_range() {
     let offsets = [u64::MAX - 3, u64::MAX - 1, u64::MAX];
     let rows = || Columns::<Vec<Vec<usize>>>::new().offsets(path!([]), &offsets);
     assert_eq!(built(&rows()), [vec![0, 0], vec![0]]);
-    let filled = rows().fill(path!([]), |row, elements| elements.fill(row + 1));
+    let filled = rows().rows_with(path!([]), |row, elements| elements.fill(row + 1));
     assert_eq!(built(&filled), [vec![1, 1], vec![2]]);
 
     let offsets = [u64::MAX - 100_000, u64::MAX];
     let long = Columns::<Vec<Vec<usize>>>::new().offsets(path!([]), &offsets);
     assert!(built(&long) == [vec![0; 100_000]]);
-    assert!(built(&long.fill(path!([]), |_, elements| elements.fill(1))) == [vec![1; 100_000]]);
+    assert!(
+        built(&long.rows_with(path!([]), |_, elements| elements.fill(1))) == [vec![1; 100_000]]
+    );
 }

@@ -72,7 +72,7 @@ fn filled_rows_reach_each_kind_of_memory() {
         let lengths = [&[7; 5000][..], &[0, 700_000, 3]].concat();
         let flat = Columns::<Vec<Vec<usize>>>::new()
             .lengths(path!([]), &lengths)
-            .fill(path!([]), |row, elements| *elements.last_mut().unwrap() = row + 1);
+            .rows_with(path!([]), |row, elements| *elements.last_mut().unwrap() = row + 1);
         let mut arena = Arena::build(memory, &flat).unwrap();
         // The second upload goes through the pinned ring.
         arena.rebuild(&flat).unwrap();

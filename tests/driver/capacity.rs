@@ -50,7 +50,7 @@ fn a_refused_value_leaves_the_old_one<M: GpuMemory>(rig: &Rig<M>) {
     let message = arena.rebuild(&blank(2000)).unwrap_err().to_string();
     assert_eq!(message, "over budget: asked for 2000 bytes with 552 live, and the budget is 1000");
     let endless = Columns::<Rows>::new().lengths(path!([]), &[usize::MAX, 1]);
-    assert!(matches!(arena.rebuild(&endless), Err(Error::Overflow { .. })));
+    assert!(matches!(arena.rebuild(&endless), Err(Error::SizeOverflow { .. })));
     assert_eq!((rig.allocations(), arena.to_host().unwrap()), (0, small(1)));
 }
 

@@ -86,7 +86,9 @@ fn in_rebuild<M: GpuMemory>(rig: &Rig<M>) {
             let mut arena = busy_arena(rig);
             match faulty.run(|| arena.rebuild(&rows)) {
                 Some(()) => assert!(arena.to_host().unwrap() == rows),
-                None if arena.is_empty() => assert!(matches!(arena.to_host(), Err(Error::Empty))),
+                None if !arena.has_value() => {
+                    assert!(matches!(arena.to_host(), Err(Error::NoValue)))
+                }
                 None => assert_eq!(arena.to_host().unwrap(), small(1)),
             }
             arena.rebuild(&small(3)).unwrap();

@@ -13,6 +13,7 @@ mod capture;
 mod costs;
 mod faults;
 mod managed;
+mod opening;
 mod ordering;
 mod scratch;
 mod threads;

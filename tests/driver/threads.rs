@@ -126,7 +126,7 @@ fn an_adapter_can_panic_part_way<M: GpuMemory>(rig: &Rig<M>) {
             bad[index].id = -1;
             let panic = catch_unwind(AssertUnwindSafe(|| arena.rebuild(&bad))).unwrap_err();
             assert_eq!(panic.downcast_ref(), Some(&"a negative id"));
-            assert!(matches!(arena.on(&rig.stream), Err(Error::Empty)));
+            assert!(matches!(arena.on(&rig.stream), Err(Error::NoValue)));
             arena.rebuild(&good).unwrap();
             assert!(arena.to_host().unwrap() == good);
         }

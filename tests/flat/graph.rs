@@ -51,6 +51,6 @@ pub fn write_and_read_every_part(memory: impl Memory, count: u32) {
     assert!(arena.read_field(path!(Node.rank)).unwrap() == ranks);
     assert!(arena.read_field(path!(Node.colour)).unwrap() == colours);
     assert!(arena.read_pool(path!(Node.edges)).unwrap() == edges(&nodes));
-    assert!(arena.offsets::<u32, _>(path!(Node.edges)).unwrap() == offsets(&nodes));
+    assert!(arena.offsets::<u32>(path!(Node.edges)).unwrap() == offsets(&nodes));
     assert!(arena.to_host().unwrap() == nodes);
 }

@@ -21,13 +21,13 @@ fn a_pool_is_a_slice_of_the_arena_itself() {
 #[test]
 fn each_level_has_its_offsets() {
     let arena = build(&vec![vec![vec![1u8], vec![]], vec![], vec![vec![2, 3]]]);
-    assert_eq!(arena.offsets::<usize, _>(path!(<Vec<Vec<u8>>>)).unwrap(), [0, 3]);
-    assert_eq!(arena.offsets::<i32, _>(path!([])).unwrap(), [0, 2, 2, 3]);
-    assert_eq!(arena.offsets::<i64, _>(path!([][])).unwrap(), [0, 1, 1, 3]);
+    assert_eq!(arena.offsets::<usize>(path!(<Vec<Vec<u8>>>)).unwrap(), [0, 3]);
+    assert_eq!(arena.offsets::<i32>(path!([])).unwrap(), [0, 2, 2, 3]);
+    assert_eq!(arena.offsets::<i64>(path!([][])).unwrap(), [0, 1, 1, 3]);
     assert_eq!(*arena.pool(path!([][])).unwrap(), [1, 2, 3]);
 
     let empty = build(&Vec::<Vec<u8>>::new());
-    assert_eq!(empty.offsets::<u64, _>(path!([])).unwrap(), [0]);
+    assert_eq!(empty.offsets::<u64>(path!([])).unwrap(), [0]);
     assert!(empty.pool(path!([])).unwrap().is_empty());
 }
 
@@ -66,12 +66,12 @@ fn every_form_of_row_has_offsets() {
     for path in
         [path!(A.compact), path!(A.bare), path!(A.counted), path!(A.shape.(Shape::Line).points)]
     {
-        assert_eq!(arena.offsets::<u32, _>(path.clone()).unwrap(), [0, 2, 2, 3]);
+        assert_eq!(arena.offsets::<u32>(path).unwrap(), [0, 2, 2, 3]);
         assert_eq!(*arena.pool(path).unwrap(), [1, 2, 3]);
     }
-    assert_eq!(arena.offsets::<u32, _>(path!(A.maybe)).unwrap(), [0, 2, 2, 3]);
-    assert_eq!(arena.offsets::<u32, _>(path!(A.pair)).unwrap(), [0, 0, 2, 2, 2, 2, 3]);
-    assert_eq!(arena.offsets::<u32, _>(path!(A.boxed)).unwrap(), [0, 1, 2, 3]);
+    assert_eq!(arena.offsets::<u32>(path!(A.maybe)).unwrap(), [0, 2, 2, 3]);
+    assert_eq!(arena.offsets::<u32>(path!(A.pair)).unwrap(), [0, 0, 2, 2, 2, 2, 3]);
+    assert_eq!(arena.offsets::<u32>(path!(A.boxed)).unwrap(), [0, 1, 2, 3]);
     assert_eq!(*arena.pool(path!(A.boxed)).unwrap(), [2, 0, 1]);
     assert_eq!(*arena.pool(path!(A.text)).unwrap(), *b"xxx");
 }
@@ -92,7 +92,7 @@ fn padding_guards_and_recursion_are_named() {
     let guarded =
         Arena::build(Host::with_options(Options::new().guard_bytes(8)), &graph(3)).unwrap();
     assert_eq!(
-        guarded.offsets::<u32, _>(path!(Node.edges)).unwrap_err().to_string(),
+        guarded.offsets::<u32>(path!(Node.edges)).unwrap_err().to_string(),
         "`Node.edges` is not a CSR array: row 1 starts at byte 8, not 0; guard bytes follow each row"
     );
 

@@ -103,7 +103,7 @@ fn a_field_must_be_in_every_element_with_its_own_type() {
         "`A.maybe.0`: this lies in an option, a variant or an array; name the whole of that"
     );
     let empty = Arena::<Vec<Node>, _>::with_capacity(Host::new(), 0).unwrap();
-    assert!(matches!(empty.read_field(path!(Node.rank)), Err(Error::Empty)));
+    assert!(matches!(empty.read_field(path!(Node.rank)), Err(Error::NoValue)));
 }
 
 #[test]

@@ -67,7 +67,7 @@ fn a_pool_is_a_buffer_for_launches_and_copies_without_a_wait() {
         assert_eq!((standin.blocking_waits(), standin.bytes_downloaded()), (0, 0));
         let pool = arena.pool_on(path!(Node.edges), stream).unwrap();
         assert_eq!(other.clone_dtoh(&pool).unwrap()[..3], [8, 2, 3]);
-        let starts = arena.offsets_on::<u32, _>(path!(Node.edges), &other).unwrap();
+        let starts = arena.offsets_on::<u32>(path!(Node.edges), &other).unwrap();
         assert_eq!(other.clone_dtoh(&starts).unwrap(), offsets(&graph(5)));
     });
 }
@@ -149,7 +149,7 @@ fn bare_pointers_and_the_roots_own_fields_work_on_the_device() {
     on_standin(Config::default(), |standin, stream| {
         let root = Root { scale: 1, bare: vec![0; 3] };
         let mut arena = Arena::build(Device::new(stream).unwrap(), &root).unwrap();
-        assert_eq!(arena.offsets::<u32, _>(path!(Root.bare)).unwrap(), [0, 3]);
+        assert_eq!(arena.offsets::<u32>(path!(Root.bare)).unwrap(), [0, 3]);
         arena.write_field(path!(Root.scale), &[5]).unwrap();
         let fill = standin.kernel(&[16], |launch| {
             let [scale, bare]: [u64; 2] = launch.param(0);
@@ -188,7 +188,7 @@ fn kernels_pack_fields_and_read_descriptors_where_they_lie() {
         standin.reset_counts();
         assert!(arena.read_pool(path!(Node.edges)).unwrap() == edges(&nodes));
         assert_eq!(standin.bytes_downloaded(), 4 * 5000 + 16);
-        let starts = arena.offsets_on::<u32, _>(path!(Node.edges), &other).unwrap();
+        let starts = arena.offsets_on::<u32>(path!(Node.edges), &other).unwrap();
         assert_eq!((standin.bytes_uploaded(), standin.bytes_downloaded()), (0, 4 * 5000 + 32));
         assert!(other.clone_dtoh(&starts).unwrap() == offsets(&nodes));
 

@@ -30,7 +30,7 @@ fn flat_kernels_and_copies_take_a_pool_with_its_offsets() {
     for count in [10, 100_000] {
         let mut nodes = graph(count);
         let mut arena = Arena::build(Device::new(&stream).unwrap(), &nodes).unwrap();
-        let starts = arena.offsets_on::<u32, _>(path!(Node.edges), &other).unwrap();
+        let starts = arena.offsets_on::<u32>(path!(Node.edges), &other).unwrap();
         assert!(other.clone_dtoh(&starts).unwrap() == offsets(&nodes));
         let mut values = arena.pool_on_mut(path!(Node.edges), &other).unwrap();
         let mut launch = other.launch_builder(&kernel);
@@ -112,7 +112,7 @@ fn rows_that_the_gpu_made_are_flat_and_can_be_copied_and_saved() {
     let mut arena =
         Arena::<Vec<Vec<u32>>, _>::from_lengths(memory.clone(), &lengths, &scratch).unwrap();
     arena.write_pool(path!([]), &edges(&nodes)).unwrap();
-    assert!(arena.offsets::<u32, _>(path!([])).unwrap() == offsets(&nodes));
+    assert!(arena.offsets::<u32>(path!([])).unwrap() == offsets(&nodes));
 
     let (manifest, bytes) = (arena.manifest().unwrap(), arena.bytes_on(&stream).unwrap());
     let received = Arena::<Vec<Vec<u32>>, _>::from_device_bytes(memory.clone(), &manifest, &bytes);
@@ -127,10 +127,10 @@ fn offsets_that_are_too_narrow_are_refused() {
         let long = Columns::<Vec<Vec<u8>>>::new()
             .lengths(path!([]), &vec![(1u32 << 31) / rows; rows as usize]);
         let arena = Arena::build(Device::new(&stream).unwrap(), &long).unwrap();
-        assert_eq!(arena.offsets::<u32, _>(path!([])).unwrap().last(), Some(&(1 << 31)));
+        assert_eq!(arena.offsets::<u32>(path!([])).unwrap().last(), Some(&(1 << 31)));
         let errors = [
-            arena.offsets::<i32, _>(path!([])).unwrap_err(),
-            arena.offsets_on::<i32, _>(path!([]), &stream).unwrap_err(),
+            arena.offsets::<i32>(path!([])).unwrap_err(),
+            arena.offsets_on::<i32>(path!([]), &stream).unwrap_err(),
         ];
         for error in errors {
             assert!(

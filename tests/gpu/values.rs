@@ -121,7 +121,7 @@ fn too_much_is_an_error_and_the_arena_lives_on<M: GpuMemory>(rig: &Rig<M>) {
     let allocations = memory.stats().driver_allocations;
     let lengths = |lengths: [usize; 2]| Columns::<Rows>::new().lengths(path!([]), &lengths);
     let error = arena.rebuild(&lengths([usize::MAX, 1])).unwrap_err();
-    assert!(matches!(error, Error::Overflow { .. }), "{error}");
+    assert!(matches!(error, Error::SizeOverflow { .. }), "{error}");
     let error = arena.rebuild(&lengths([1 << 20, 1])).unwrap_err();
     assert!(matches!(error, Error::OverBudget { .. }), "{error}");
     assert_eq!(memory.stats().driver_allocations, allocations);

@@ -93,7 +93,7 @@ fn nesting_past_the_limit() {
 #[test]
 fn an_arena_with_no_value() {
     let mut arena = Arena::<Vec<A>, _>::with_capacity(Host::new(), 1000).unwrap();
-    assert!(arena.is_empty() && arena.size_bytes() == 0);
+    assert!(!arena.has_value() && arena.size_bytes() == 0);
     let outcomes = [
         arena.to_host().map(drop),
         arena.check(),
@@ -102,7 +102,7 @@ fn an_arena_with_no_value() {
         arena.view_mut().map(drop),
         arena.try_clone().map(drop),
     ];
-    assert!(outcomes.iter().all(|outcome| matches!(outcome, Err(Error::Empty))), "{outcomes:?}");
+    assert!(outcomes.iter().all(|outcome| matches!(outcome, Err(Error::NoValue))), "{outcomes:?}");
 }
 
 #[test]
@@ -127,7 +127,7 @@ fn an_adapter_that_changes_its_answer() {
     for lengths in [[3, 4], [3, 2], [3, 0], [0, 1], [1, 1_000_000]] {
         let message = arena.rebuild(&Holder(lengths.into())).unwrap_err().to_string();
         assert_eq!(message, "`Holder.0`: the value changed between measuring and writing");
-        assert!(arena.is_empty());
+        assert!(!arena.has_value());
         arena.rebuild(&Holder([5, 5].into())).unwrap();
         assert_eq!(arena.view().unwrap().root().0.as_slice(), [1; 5]);
     }

@@ -32,3 +32,13 @@ assert_not_impl_any!(ViewGuard<'static, Rows>: std::ops::DerefMut);
 
 assert_not_impl_any!(Device: HostVisible);
 assert_not_impl_any!(Host: GpuMemory);
+
+assert_impl_all!(Path<crate::A, u32>: Copy, Send, Sync, Debug);
+shareable!(Columns<'static, Rows>, PoolPlan, jagged::Totals);
+shareable!(flat::PoolGuard<'static, u8>, flat::PoolGuardMut<'static, u8>);
+#[cfg(feature = "arrow")]
+shareable!(arrow::Table<'static, crate::A>);
+
+// These hold an open use of a stream, as a launch argument does.
+assert_not_impl_any!(flat::PoolBuffer<'static, u8>: Send);
+assert_not_impl_any!(jagged::Traversal<'static>: Send);

@@ -44,7 +44,7 @@ fn errors_name_the_file() {
         assert!(error.to_string().ends_with("it is not a regular file"));
     }
     let empty = Arena::<u8, _>::with_capacity(Host::new(), 0).unwrap();
-    assert!(matches!(empty.save(folder.path().join("a")), Err(Error::Empty)));
+    assert!(matches!(empty.save(folder.path().join("a")), Err(Error::NoValue)));
     assert_eq!(files_in(folder.path()), 0);
 }
 

@@ -75,8 +75,8 @@ fn a_full_pool_says_what_was_needed_and_keeps_what_fitted() {
     let lengths = seeded_lengths(3000);
     let mut arena = blank(&rig.device, lengths.len(), 1000);
     let expected = bump(&rig, &mut arena, &lengths);
-    let Err(Error::Capacity { needed, capacity: 1000, .. }) = arena.check_capacity() else {
-        panic!("{:?}", arena.check_capacity())
+    let Err(Error::Capacity { needed, capacity: 1000, .. }) = arena.check_overflow() else {
+        panic!("{:?}", arena.check_overflow())
     };
     assert_eq!(needed, expected.iter().map(Vec::len).sum::<usize>());
     arena.forget_overflow().unwrap();
@@ -94,7 +94,7 @@ fn vast_requests_write_nothing() {
     let Some(rig) = Rig::new() else { return };
     let mut arena = blank(&rig.device, 1000, 64);
     let expected = bump(&rig, &mut arena, &[u64::MAX - 1; 1000]);
-    assert!(matches!(arena.check_capacity(), Err(Error::Capacity { capacity: 64, .. })));
+    assert!(matches!(arena.check_overflow(), Err(Error::Capacity { capacity: 64, .. })));
     arena.forget_overflow().unwrap();
     assert_eq!(arena.to_host().unwrap(), expected);
 }
@@ -122,7 +122,7 @@ fn partly_filled_rows() {
 
     push!(rig, arena, path!([]), &[1u32, 1, 1], &[3]);
     let expected = "`Vec<i32>[]`: row 3 needed a capacity of 1; pushes refused in all: 1";
-    assert_eq!(message(arena.check_capacity()), expected);
+    assert_eq!(message(arena.check_overflow()), expected);
 }
 
 #[test]
@@ -133,7 +133,7 @@ fn pushes_stay_in_the_pool_when_two_rows_share_a_descriptor() {
     launch!(rig, "alias", one_thread(), &arena.on_mut(&rig.stream).unwrap());
     push!(rig, arena, path!([][]), &[999u32, 1], &[0; 999]);
     // Either row's address may be written last. The pool's counters lie just behind the second.
-    let outcome = arena.check_capacity();
+    let outcome = arena.check_overflow();
     assert!(
         matches!(outcome, Ok(()) | Err(Error::RowFull { row: 0, needed: 999, refused: 998, .. })),
         "{outcome:?}"
@@ -151,7 +151,7 @@ fn many_threads_push_to_rows_of_every_form() {
 
     let mut arena = rig.arena(&vec![Forms { id: 9, ..Forms::default() }; 50]);
     for path in [path!(Forms.compact), path!(Forms.aligned), path!(Forms.counted)] {
-        arena.reserve(path.clone(), 30_000, &rig.scratch).unwrap();
+        arena.reserve(path, 30_000, &rig.scratch).unwrap();
         push!(rig, arena, path, &capacities, &targets);
     }
     for (forms, expected) in arena.to_host().unwrap().into_iter().zip(expected) {

@@ -35,7 +35,7 @@ fn one_graph_serves_inputs_of_other_sizes() {
     .unwrap();
 
     for rows in (0..6).map(seeded_rows).chain([vec![], vec![vec![3]]]) {
-        graph.resources_mut().0.refill(&rows).unwrap();
+        graph.resources_mut().0.rebuild_in_place(&rows).unwrap();
         graph.replay().unwrap();
         let keep_odd = |row: &Vec<i32>| row.iter().copied().filter(|x| x & 1 == 1).collect();
         let expected: Rows = rows.iter().map(keep_odd).collect();
@@ -43,11 +43,11 @@ fn one_graph_serves_inputs_of_other_sizes() {
         assert!(rig.read::<i64>(&graph.resources().4)[..rows.len()] == sums(&expected));
     }
 
-    graph.resources_mut().0.refill(&vec![vec![1; 150_001]]).unwrap();
+    graph.resources_mut().0.rebuild_in_place(&vec![vec![1; 150_001]]).unwrap();
     graph.replay().unwrap();
     let expected = "`Vec<i32>[]`: needed room for 150001 elements, but the capacity is 150000";
     assert_eq!(message(graph.resources().1.to_host()), expected);
-    let error = message(graph.resources_mut().0.refill(&vec![vec![1; 400_001]]));
+    let error = message(graph.resources_mut().0.rebuild_in_place(&vec![vec![1; 400_001]]));
     assert_eq!(error, "`Vec<i32>[]`: needed room for 400001 elements, but the capacity is 400000");
 
     graph.resources_mut().0.rebuild(&vec![vec![1]]).unwrap();

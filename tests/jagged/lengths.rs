@@ -123,7 +123,7 @@ fn overflow_says_what_was_needed_and_a_second_run_fits() {
     let mut arena = blank(&rig.device, 3, 4);
     fill(&rig, &mut arena, &[2, 0, 3]);
     let expected = "`Vec<i32>[]`: needed room for 5 elements, but the capacity is 4";
-    assert_eq!(message(arena.check_capacity()), expected);
+    assert_eq!(message(arena.check_overflow()), expected);
     assert_eq!(message(arena.to_host()), expected);
     assert_eq!(message(arena.compacted(&rig.scratch)), expected);
     assert_eq!(message(arena.traverse(path!([]), &rig.scratch).unwrap().totals()), expected);
@@ -144,7 +144,7 @@ fn growing_one_pool_keeps_the_error_of_another() {
     arena.reserve(path!(Forms.name), 2, &rig.scratch).unwrap();
     let expected =
         "`Forms.compact`: a row has length 70000, but its descriptor holds at most 65535";
-    assert_eq!(message(arena.check_capacity()), expected);
+    assert_eq!(message(arena.check_overflow()), expected);
     let refused = arena.fit_lengths(path!(Forms.compact), &rig.upload(&[70_000u32]), &rig.scratch);
     assert_eq!(message(refused), expected);
 }

@@ -59,7 +59,7 @@ fn a_row_that_grows_or_shrinks_is_an_error_and_the_arena_can_be_rebuilt() {
             arena.rebuild(&fickle(&answers)).unwrap_err().to_string(),
             "`Fickle.0.Text.0`: the value changed between measuring and writing"
         );
-        assert!(matches!(arena.to_host(), Err(Error::Empty)));
+        assert!(matches!(arena.to_host(), Err(Error::NoValue)));
         arena.rebuild(&fickle(&answers[1..])).unwrap();
         assert_eq!(arena.to_host().unwrap().0.0, answers[1..]);
     }

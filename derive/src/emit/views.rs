@@ -234,6 +234,14 @@ impl<'c> ViewType<'c> {
                 }
             }
             #[automatically_derived]
+            impl #parameters ::core::cmp::PartialEq for #path #clause {
+                fn eq(&self, __other: &Self) -> ::core::primitive::bool {
+                    ::core::mem::discriminant(self) == ::core::mem::discriminant(__other)
+                }
+            }
+            #[automatically_derived]
+            impl #parameters ::core::cmp::Eq for #path #clause {}
+            #[automatically_derived]
             impl #parameters ::core::convert::From<#path> for #this #clause {
                 fn from(__view: #path) -> Self {
                     match __view { #(#view::#variants {} => #host::#variants {},)* }

@@ -25,7 +25,7 @@ impl<T: DeviceLayout, M: GpuMemory> Arena<T, M> {
     /// It holds until the arena is rebuilt or reallocated, and only for this release of cunest.
     ///
     /// # Errors
-    /// The arena is empty.
+    /// The arena has no value.
     pub fn manifest(&self) -> Result<Vec<u8>> {
         let plan: &Plan = self.raw.plan()?;
         let [low, high]: [u64; 2] = bytemuck::cast(plan.schema.fingerprint);

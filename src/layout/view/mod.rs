@@ -8,7 +8,8 @@
 //! | `Box<T>` | [`BoxView`] | [`BoxViewMut`] |
 //! | `Option<T>`, a tuple | The same, of views | The same, of mutable views |
 //! | A derived struct | A struct with the same fields, as views | The same, as mutable views |
-//! | A derived enum | An enum with the same variants: match on `View::<E>::Variant` | The same; [`EnumViewMut`] if no variant has fields |
+//! | A derived enum | An enum with the same variants: match on `View::<E>::Variant` | The same |
+//! | A derived enum with no fields | The same, which also compares with an `E` and converts into one | [`EnumViewMut`] |
 //! | A field with an adapter | The view of the adapter's `Layout` | Its mutable view |
 //!
 //! A mutable view changes values. It cannot change a row's length or address, or an enum with
