@@ -103,8 +103,12 @@ impl Program {
             format!("{include}\n#line 1\n{source}\n")
         };
         let names_standard = |option: &String| option.trim_start_matches('-').starts_with("std");
-        let mut options: Vec<String> =
-            vec![format!("--gpu-architecture={architecture}"), "--device-int128".to_owned()];
+        let mut options: Vec<String> = vec![
+            format!("--gpu-architecture={architecture}"),
+            "--device-int128".to_owned(),
+            // Without it NVRTC takes a lambda with an `auto` parameter for host code.
+            "--device-as-default-execution-space".to_owned(),
+        ];
         options
             .extend((!self.options.iter().any(names_standard)).then(|| "--std=c++17".to_owned()));
         options.extend(self.options.iter().cloned());

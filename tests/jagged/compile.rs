@@ -47,3 +47,23 @@ fn a_result_over_128_bytes_is_a_compile_error() {
     let log = crate::rig::message(Program::new(header(), source).to_ptx(90));
     assert!(log.contains("cunest: a row's result is at most 128 bytes"), "{log}");
 }
+
+#[test]
+fn the_helpers_take_generic_lambdas() {
+    let Some(()) = cunest_test_support::nvrtc() else { return };
+    let source = r#"extern "C" __global__ void k(cunest::Traversal<int> rows, int* out) {
+          rows.for_each([](auto& value) { value++; });
+          rows.for_each([](auto& value, auto at) { value += at.place; });
+          auto add = [](auto a, auto b) { return a + b; };
+          rows.reduce_rows(0, [](auto value) { return value; }, add, out);
+          rows.reduce_rows(0, [](auto value, auto at) { return value * int(at.row); }, add,
+                           [&](auto row, auto sum) { out[row] = sum; });
+          auto each = [&](auto row, auto at, auto team) { out[at.row] = team.reduce(int(row.size()), add); };
+          rows.for_each_row_by_warp(each);
+          rows.for_each_row_by_block(each);
+        }"#;
+    let program = Program::new(header(), source);
+    for program in [program.clone(), program.option("-default-device")] {
+        assert_eq!(entries(&program.to_ptx(90).unwrap_or_else(|error| panic!("{error}"))), 1);
+    }
+}
