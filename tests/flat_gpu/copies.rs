@@ -1,75 +1,9 @@
-use std::fmt::Debug;
-use std::sync::Arc;
-
-use cunest::cudarc::driver::{CudaContext, CudaStream};
 use cunest::{Arena, Device, DeviceLayout, Error, Host, Memory, Pinned};
 use cunest_test_support::gpu;
 
 use crate::graph::graph;
+use crate::mixed::{copies_on_the_gpu, mixed};
 use crate::{every_kind, run};
-
-#[derive(DeviceLayout, Debug, PartialEq)]
-#[repr(i8)]
-enum Shape {
-    Number(u64, u64) = 3,
-    Line(Vec<u16>) = -2,
-    Pair([Option<Box<Shape>>; 2]) = 100,
-}
-
-#[derive(DeviceLayout, Debug, PartialEq)]
-struct Mixed {
-    #[layout(compact)]
-    compact: Vec<u8>,
-    #[layout(pointer)]
-    bare: Vec<u32>,
-    #[layout(len(count: u8))]
-    counted: Vec<u8>,
-    #[layout(align = 64)]
-    aligned: Vec<String>,
-    shape: Shape,
-    wide: [u64; 61],
-    far: [Vec<u8>; 2],
-}
-
-fn mixed() -> Vec<Mixed> {
-    let shape = |n: usize| match n % 3 {
-        0 => Shape::Number(n as u64, 1),
-        1 => Shape::Line(vec![n as u16; n % 4]),
-        _ => Shape::Pair([None, Some(Box::new(Shape::Line(vec![1, 2])))]),
-    };
-    let one = |n: usize| Mixed {
-        compact: vec![n as u8; n % 3],
-        bare: vec![n as u32; n % 4],
-        counted: vec![n as u8; n % 5],
-        aligned: vec![n.to_string(); n % 6],
-        shape: shape(n),
-        wide: [n as u64; 61],
-        far: [vec![1; n % 2], vec![2; n % 7]],
-    };
-    (0..3001).map(one).collect()
-}
-
-/// Copies to a fresh handle of `to`, whose lack of staging shows that the host saw no byte.
-fn copies_on_the_gpu<T: DeviceLayout + PartialEq + Debug>(
-    value: &T,
-    from: &Arc<CudaStream>,
-    to: &Arc<CudaStream>,
-) {
-    let source = Arena::build(Device::new(from).unwrap(), value).unwrap();
-    let copy = source.copy_to(Device::new(to).unwrap()).unwrap();
-    assert_eq!(copy.memory().stats().staging_bytes, 0, "the copy went through the host");
-    drop(source);
-    copy.check().unwrap();
-    assert!(copy.to_host().unwrap() == *value);
-
-    let arrived = to.clone_dtod(&copy.bytes_on(to).unwrap()).unwrap();
-    let manifest = copy.manifest().unwrap();
-    let received =
-        Arena::<T, _>::from_device_bytes(Device::new(to).unwrap(), &manifest, &arrived).unwrap();
-    assert_eq!(received.memory().stats().staging_bytes, 0, "the bytes went through the host");
-    drop((copy, arrived));
-    assert!(received.to_host().unwrap() == *value);
-}
 
 #[test]
 fn pointers_are_fixed_up_on_the_gpu() {
@@ -82,32 +16,6 @@ fn pointers_are_fixed_up_on_the_gpu() {
     struct Odd(u64, #[layout(compact)] Vec<Odd>, u64);
     let leaves = (0..50_001).map(|n| Odd(n, vec![], n)).collect();
     copies_on_the_gpu(&Odd(1, leaves, 2), &stream, &stream);
-}
-
-/// Another card's context or, with one card, a second context on it, which takes the same path.
-#[cfg(target_os = "linux")]
-fn another_context(first: &CudaContext) -> Arc<CudaContext> {
-    use cunest::cudarc::driver::sys::{CUcontext, CUdevice};
-    if CudaContext::device_count().unwrap() > 1 {
-        return CudaContext::new(1).unwrap();
-    }
-    type Create = unsafe extern "C" fn(*mut CUcontext, u32, CUdevice) -> u32;
-    let mut context = std::ptr::null_mut();
-    // SAFETY: that is the function's signature, which cudarc binds only for some CUDA versions. The
-    // new context is handed over at once.
-    unsafe {
-        let driver = libloading::Library::new("libcuda.so.1").unwrap();
-        let create = driver.get::<Create>(b"cuCtxCreate_v2").unwrap();
-        assert_eq!(create(&mut context, 0, first.cu_device()), 0);
-        CudaContext::from_raw_context(0, first.cu_device(), context).unwrap()
-    }
-}
-
-#[cfg(target_os = "linux")]
-#[test]
-fn an_arena_goes_to_another_context() {
-    let Some(stream) = gpu() else { return };
-    copies_on_the_gpu(&mixed(), &stream, &another_context(stream.context()).new_stream().unwrap());
 }
 
 #[test]

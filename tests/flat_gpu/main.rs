@@ -5,6 +5,7 @@ mod copies;
 mod every_kind;
 #[path = "../flat/graph.rs"]
 mod graph;
+mod mixed;
 mod pools;
 
 use std::sync::Arc;
