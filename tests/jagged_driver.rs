@@ -4,9 +4,10 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
-use cunest::cudarc::driver::{CudaStream, PushKernelArg};
+use cunest::cudarc::driver::{CudaFunction, CudaStream, LaunchConfig, PushKernelArg};
 use cunest::{
-    Arena, Columns, Device, Error, GpuMemory, Managed, Options, Pinned, Result, Scratch, path,
+    Arena, Columns, Device, Error, GpuMemory, LaunchArg, Managed, Options, Pinned, Result, Scratch,
+    path,
 };
 use cunest_standin::{Config, StandIn};
 
@@ -181,4 +182,67 @@ fn rows_can_be_made_from_lengths_on_a_handle_with_guards() {
     let arena =
         Arena::<Rows, _>::from_lengths(device, &scratch.buffer::<u32>(2).unwrap(), &scratch);
     assert_eq!(arena.unwrap().to_host().unwrap(), [[0; 0]; 2]);
+}
+
+/// Makes a kernel on another stream shorten the root to one row.
+fn shorten_root<M: GpuMemory>(standin: &StandIn, arena: &mut Arena<Rows, M>) -> CudaFunction {
+    let kernel = standin.kernel(&[8], |launch| launch.write(launch.param::<u64>(0) + 8, 1u64));
+    let (stream, config) =
+        (standin.context().new_stream().unwrap(), LaunchConfig::for_num_elems(1));
+    let root = arena.ptr_on_mut(&stream).unwrap();
+    // SAFETY: the kernel takes the root's address, and writes its length.
+    unsafe { stream.launch_builder(&kernel).arg(&root).launch(config) }.unwrap();
+    kernel
+}
+
+fn length_seen(standin: &StandIn, stream: &Arc<CudaStream>, root: &LaunchArg<'_>) -> u64 {
+    let (sender, seen) = std::sync::mpsc::channel();
+    let kernel = standin.kernel(&[16], move |launch| _ = sender.send(launch.param::<[u64; 2]>(0)));
+    // SAFETY: the kernel takes this root, and touches no memory.
+    unsafe { stream.launch_builder(&kernel).arg(root).launch(LaunchConfig::for_num_elems(1)) }
+        .unwrap();
+    stream.synchronize().unwrap();
+    seen.try_recv().unwrap()[1]
+}
+
+/// Waiting for the whole context would end the captures of other threads.
+#[test]
+fn an_editor_reads_the_root_again_on_its_own_stream() {
+    fn check(standin: &StandIn, memory: impl GpuMemory) {
+        let stream = standin.context().new_stream().unwrap();
+        let mut arena = Arena::build(memory, &vec![vec![1], vec![2]]).unwrap();
+        let _loaded = shorten_root(standin, &mut arena);
+        let scratch = Scratch::new(Device::new(&stream).unwrap());
+        standin.reset_counts();
+        let editor = arena.edit(&scratch).unwrap();
+        assert_eq!(length_seen(standin, &stream, &editor.root().unwrap()), 1);
+        assert_eq!(standin.calls("cuCtxSynchronize"), 0);
+    }
+    for concurrent_managed_access in [true, false] {
+        let config = Config { concurrent_managed_access, ..Config::default() };
+        let Some(standin) = with_idle_kernels(config) else { return };
+        let own = standin.context().new_stream().unwrap();
+        check(&standin, Device::new(&own).unwrap());
+        check(&standin, Pinned::new(&own).unwrap());
+        check(&standin, Managed::new(&own).unwrap());
+        standin.assert_clean();
+    }
+}
+
+#[test]
+fn a_device_arena_is_read_beside_a_live_traversal_with_no_wait_for_the_context() {
+    let Some(standin) = with_idle_kernels(Config::default()) else { return };
+    let [own, other] = [0; 2].map(|_| standin.context().new_stream().unwrap());
+    let mut arena = Arena::build(Device::new(&own).unwrap(), &vec![vec![1], vec![2]]).unwrap();
+    let _loaded = shorten_root(&standin, &mut arena);
+    let scratch = Scratch::new(Device::new(&other).unwrap());
+    standin.reset_counts();
+    let rows = arena.traverse(path!([]), &scratch).unwrap();
+    assert_eq!(length_seen(&standin, &other, &arena.on(&other).unwrap()), 1);
+    assert_eq!(arena.offsets::<u32>(path!([])).unwrap(), [0, 1]);
+    assert_eq!(arena.to_host().unwrap(), [[1]]);
+    assert_eq!(standin.calls("cuCtxSynchronize"), 0);
+    drop(rows);
+    drop((arena, scratch));
+    standin.assert_clean();
 }

@@ -122,9 +122,13 @@ impl RawArena {
         Ok(LaunchArg { parameter, _use: Some(self.block.begin(stream.__cudarc(), access)?) })
     }
 
-    /// The root by value, for a caller that holds a guard of the block.
-    pub fn unguarded_root(&self) -> Result<LaunchArg<'_>> {
-        Ok(LaunchArg { parameter: Parameter::Root(self.root_by_value()?), _use: None })
+    /// The root by value, for a caller that holds a guard of the block. If need be, `read` gives so
+    /// many of the arena's first bytes under that guard.
+    pub fn unguarded_root(
+        &self,
+        read: impl FnOnce(usize) -> Result<Vec<u8>>,
+    ) -> Result<LaunchArg<'_>> {
+        Ok(LaunchArg { parameter: Parameter::Root(self.root_read_by(read)?), _use: None })
     }
 
     /// The root's address, for a caller that holds a guard of the block.
@@ -141,6 +145,10 @@ impl RawArena {
     }
 
     fn root_by_value(&self) -> Result<Arc<RootBytes>> {
+        self.root_read_by(|bytes| self.read_range(0..bytes))
+    }
+
+    fn root_read_by(&self, read: impl FnOnce(usize) -> Result<Vec<u8>>) -> Result<Arc<RootBytes>> {
         let bytes: usize = self.plan()?.extents[0].bytes;
         if bytes > MAX_ROOT_BYTES {
             return Err(Error::RootByValue {
@@ -149,7 +157,7 @@ impl RawArena {
         }
         let mut root: RootCopy = lock(&self.root).clone();
         if matches!(root, RootCopy::Stale) {
-            root = RootCopy::of(&self.read_range(0..bytes)?);
+            root = RootCopy::of(&read(bytes)?);
             if !self.block.is_captured() {
                 *lock(&self.root) = root.clone();
             }

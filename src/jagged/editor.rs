@@ -65,7 +65,8 @@ impl<T: DeviceLayout, M: GpuMemory> Arena<T, M> {
 }
 
 impl<'a, T: DeviceLayout> Editor<'a, T> {
-    /// The root by value, like [`Arena::on_mut`], and it waits when that would.
+    /// The root by value, like [`Arena::on_mut`]. When that would wait, this waits for the
+    /// workspace's stream.
     ///
     /// # Errors
     /// As for [`Arena::on`], or [`ptr`](Self::ptr) has been called.
@@ -74,7 +75,9 @@ impl<'a, T: DeviceLayout> Editor<'a, T> {
             let reason: String = "this editor has lent a pointer to it".to_owned();
             return Err(Error::RootByValue { reason });
         }
-        self.open.arena.unguarded_root()
+        let Open { arena, pools, queue, .. } = &*self.open;
+        // SAFETY: the root starts the arena, which is initialised and ordered for the queue.
+        arena.unguarded_root(|bytes| unsafe { queue.fetch(pools.base, bytes) })
     }
 
     /// A pointer to the root, like [`Arena::ptr_on_mut`].

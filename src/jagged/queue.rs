@@ -173,7 +173,7 @@ impl<'a> Queue<'a> {
     /// # Safety
     /// Work on this stream has written `len` values there, and any bytes are a valid `V`.
     pub(super) unsafe fn fetch<V: Copy>(&self, address: u64, len: usize) -> Result<Vec<V>> {
-        self.refuse_capture("reading a total back")?;
+        self.refuse_capture("reading back")?;
         let bound = self.gpu.bind()?;
         let mut values: Vec<V> = Vec::with_capacity(len);
         let room: &mut [MaybeUninit<V>] = &mut values.spare_capacity_mut()[..len];

@@ -19,7 +19,7 @@ pub(crate) enum Access {
     Read,
     /// Work that writes, by the holder of the block's `&mut`. It comes after everything.
     Write,
-    /// A copy or hint of ours that changes no byte. It comes after everything.
+    /// A copy or hint of ours that changes no byte. It comes after everything but open readers.
     Transfer,
 }
 
@@ -134,8 +134,12 @@ impl Block {
             }
             order.captured |= order.own_capture.strong_count() == 0;
         } else {
-            let unfenced_writes: bool = order.unfenced || order.open_writer;
-            if unfenced_writes || (access != Access::Read && order.has_unknown_work()) {
+            let follows_unknown_work: bool = match access {
+                Access::Read => false,
+                Access::Transfer => order.captured,
+                Access::Write => order.has_unknown_work(),
+            };
+            if order.unfenced || order.open_writer || follows_unknown_work {
                 order.wait_for_all(bound)?;
             }
             let readers = order.readers.iter().filter(|_| access != Access::Read);

@@ -93,7 +93,7 @@ fn what_a_replay_could_not_repeat_is_refused_and_the_stream_still_works() {
     refused!(|arena, capture| arena.compacted(capture), "sizing an arena cannot be captured");
     refused!(
         |arena, capture| arena.traverse(path!([]), capture)?.totals(),
-        "reading a total back cannot be captured"
+        "reading back cannot be captured"
     );
 
     let mut elsewhere = Scratch::new(rig.device.clone());
