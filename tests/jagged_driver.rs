@@ -246,3 +246,24 @@ fn a_device_arena_is_read_beside_a_live_traversal_with_no_wait_for_the_context()
     drop((arena, scratch));
     standin.assert_clean();
 }
+
+#[test]
+fn a_128_bit_tag_refuses_only_the_rows_behind_it() {
+    #[derive(cunest::DeviceLayout)]
+    #[repr(u128)]
+    enum Wide {
+        Row(Vec<i32>) = 1 << 64,
+    }
+    #[derive(cunest::DeviceLayout)]
+    struct Both {
+        wide: Wide,
+        plain: Vec<i32>,
+    }
+    let Some(standin) = with_idle_kernels(Config::default()) else { return };
+    let device = Device::new(&standin.context().new_stream().unwrap()).unwrap();
+    let value = vec![Both { wide: Wide::Row(vec![1]), plain: vec![2] }];
+    let (arena, scratch) = (Arena::build(device.clone(), &value).unwrap(), Scratch::new(device));
+    assert!(arena.traverse(path!(Both.plain), &scratch).is_ok());
+    let error = arena.traverse(path!(Both.wide.(Wide::Row).0), &scratch).unwrap_err();
+    assert_eq!(error.to_string(), "`Both.wide.Row.0`: the GPU cannot follow a 128-bit tag");
+}

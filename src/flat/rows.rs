@@ -55,8 +55,7 @@ impl RawArena {
     pub(super) fn descriptors(&self, pool: usize) -> Result<Descriptors<'_>> {
         let plan: &Plan = self.plan()?;
         let Pool { path, owner, shared, .. } = &plan.schema.pools[pool];
-        let slots = Slots::all(plan.schema, *owner).into_iter().find(|slots| slots.pool == pool);
-        let Some(slots) = slots.filter(|_| !shared) else {
+        let Some(slots) = Slots::of(plan.schema, *owner, pool).filter(|_| !shared) else {
             let reason: &str = "it belongs to a recursive type, whose rows are in no one order";
             return Err(Error::NotFlat { path: path.clone(), reason: reason.to_owned() });
         };

@@ -3,8 +3,9 @@
 use super::params::{self, Heap, Listing, MAX_STEPS, NONE, Step};
 use crate::arena::RawArena;
 use crate::error::{Error, Result};
+use crate::pack::{Slots, Turn};
 use crate::plan::{COUNTER_BYTES, Plan};
-use crate::schema::{COMPACT_ADDRESS_BITS, Form, Probe, ProbeKind, Role, Schema};
+use crate::schema::{COMPACT_ADDRESS_BITS, Form, Role, Schema};
 
 /// A plan at its address.
 #[derive(Clone, Copy, Debug)]
@@ -98,20 +99,19 @@ impl<'a> Pools<'a> {
 
     /// Where an element of `owner` keeps its descriptors of `pool`.
     pub fn listing(self, owner: usize, pool: usize) -> Result<Listing> {
-        let mut steps: Vec<Step> = Vec::new();
-        let site: usize = pool - self.schema().pools[owner].first_site;
-        let offset: u64 = find_site(self.schema().probes(owner), site, 0, &mut steps)
+        let Slots { offset, rows, turns, .. } = Slots::of(self.schema(), owner, pool)
             .ok_or_else(|| self.refusal(pool, "no element holds such a row"))?;
+        let steps: Vec<Step> = (turns.iter().map(step).collect::<Option<_>>())
+            .ok_or_else(|| self.refusal(pool, "the GPU cannot follow a 128-bit tag"))?;
         if steps.len() > MAX_STEPS {
             let reason: String =
                 format!("it lies inside more than {MAX_STEPS} options, enums and arrays");
             return Err(self.refusal(pool, &reason));
         }
-        let arrays = steps.iter().filter(|step| step.tag_bytes == 0);
         let mut listing = Listing {
             step_count: steps.len() as u64,
-            offset,
-            rows_per_owner: arrays.map(|array| array.value).product(),
+            offset: offset as u64,
+            rows_per_owner: rows as u64,
             ..Default::default()
         };
         if self.is_bare(pool) {
@@ -168,26 +168,16 @@ impl<'a> Pools<'a> {
     }
 }
 
-/// The offset of the descriptor for `site`, with the steps that lead to it pushed on `steps`.
-fn find_site(probes: &[Probe], site: usize, start: u64, steps: &mut Vec<Step>) -> Option<u64> {
-    let mut enter = |step: Step, probes: &[Probe], start: u64| -> Option<u64> {
-        steps.push(step);
-        find_site(probes, site, start, steps).or_else(|| steps.pop().and(None))
-    };
-    probes.iter().find_map(|probe| {
-        let offset: u64 = start + probe.offset as u64;
-        match &probe.kind {
-            ProbeKind::Bool | ProbeKind::Char => None,
-            ProbeKind::Row { site: found, .. } => (*found == site).then_some(offset),
-            ProbeKind::Repeat { count, stride, probes } => {
-                let (value, stride) = (*count as u64, *stride as u64);
-                enter(Step { offset, tag_bytes: 0, value, stride }, probes, offset)
-            }
-            ProbeKind::Choice { tag, variants } => variants.iter().find_map(|(value, probes)| {
-                let tag_bytes: u64 = tag.size() as u64;
-                let value: u64 = *value as u64 & NONE >> (64 - 8 * tag_bytes);
-                enter(Step { offset, tag_bytes, value, stride: 0 }, probes, start)
-            }),
+/// `None` for a tag that is wider than a kernel's word.
+fn step(turn: &Turn) -> Option<Step> {
+    Some(match *turn {
+        Turn::Each { count, stride, .. } => {
+            Step { offset: 0, tag_bytes: 0, value: count as u64, stride: stride as u64 }
+        }
+        Turn::When { offset, tag, value } => {
+            let tag_bytes: u64 = tag.size() as u64;
+            let value: u64 = value as u64 & NONE >> 64u64.checked_sub(8 * tag_bytes)?;
+            Step { offset: offset as u64, tag_bytes, value, stride: 0 }
         }
     })
 }

@@ -29,6 +29,11 @@ impl Slots {
         collect(schema.probes(owner), 0, schema.pools[owner].first_site)
     }
 
+    /// Those that lead from an element of `owner` to `pool`, if it has any.
+    pub fn of(schema: &Schema, owner: usize, pool: usize) -> Option<Self> {
+        Self::all(schema, owner).into_iter().find(|slots| slots.pool == pool)
+    }
+
     /// The offset of descriptor number `row` in `element`, unless its variant is absent.
     #[inline]
     pub fn find(&self, element: &[u8], row: usize) -> Option<usize> {
