@@ -137,7 +137,7 @@ impl RawArena {
     }
 
     /// Notes that the root's bytes may change.
-    pub fn forget_root(&mut self) {
+    pub fn forget_root(&self) {
         let mut root = lock(&self.root);
         if matches!(*root, RootCopy::Known(_)) {
             *root = RootCopy::Stale;

@@ -72,11 +72,7 @@ impl RawArena {
     pub(super) fn spare_block(&self, bytes: usize) -> Result<Option<Block>> {
         match Block::new(&self.block.heap, bytes) {
             Err(Error::OutOfMemory { .. } | Error::OverBudget { .. }) => Ok(None),
-            Ok(block) => {
-                // This use orders other streams after the allocation.
-                drop(block.begin(&self.block.heap.card()?.stream, Access::Write)?);
-                Ok(Some(block))
-            }
+            Ok(block) => block.fence_allocation().map(|()| Some(block)),
             Err(error) => Err(error),
         }
     }

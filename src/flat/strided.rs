@@ -191,6 +191,6 @@ impl RawArena {
         let _use = self.block.begin(&gpu.stream, access)?;
         // SAFETY: the caller's promise, and the copy has ended before `host` is given back.
         unsafe { call!(bound, cuMemcpy2DAsync_v2(&request, gpu.stream.cu_stream())) }?;
-        bound.wait_for_stream(&gpu.stream).inspect_err(|_| drop(bound.wait_for_everything()))
+        bound.wait_for_copy(&gpu.stream)
     }
 }

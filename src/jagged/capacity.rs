@@ -7,7 +7,7 @@ use cudarc::driver::DevicePtr;
 use super::params::{Lengths, Placing, Tally};
 use super::place::DeviceLength;
 use super::queue::Workspace;
-use super::repack::{bytes_of, repack};
+use super::repack::repack;
 use super::scan::fetch_tally;
 use super::traversal::Open;
 use crate::arena::{Arena, Contents, RawArena, RootCopy};
@@ -17,7 +17,7 @@ use crate::layout::pass::Extent;
 use crate::layout::path::Path;
 use crate::memory::{Access, GpuMemory, lock};
 use crate::pack::check_counters;
-use crate::plan::{COUNTER_BYTES, Plan, Source};
+use crate::plan::{COUNTER_BYTES, Plan, Source, bytes_of};
 use crate::schema::Role;
 
 /// A pool's counters start with the bytes that kernels have taken. The rest are its errors.

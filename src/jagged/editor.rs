@@ -11,11 +11,11 @@ use super::params::{self, Heap, Lengths, Placing};
 use super::place::DeviceLength;
 use super::queue::Workspace;
 use super::traversal::{Open, Traversal};
-use crate::arena::{Arena, LaunchArg, RootCopy};
+use crate::arena::{Arena, LaunchArg};
 use crate::error::{Error, Result};
 use crate::layout::DeviceLayout;
 use crate::layout::path::Path;
-use crate::memory::{Access, GpuMemory, lock};
+use crate::memory::{Access, GpuMemory};
 
 /// An arena that is lent to the work on one stream, from [`Arena::edit`].
 ///
@@ -86,10 +86,7 @@ impl<'a, T: DeviceLayout> Editor<'a, T> {
     /// As for [`Arena::ptr_on`].
     pub fn ptr(&self) -> Result<LaunchArg<'_>> {
         self.root_is_lent.set(true);
-        let mut root = lock(&self.open.arena.root);
-        if matches!(*root, RootCopy::Known(_)) {
-            *root = RootCopy::Stale;
-        }
+        self.open.arena.forget_root();
         self.open.arena.unguarded_pointer()
     }
 

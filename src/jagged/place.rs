@@ -9,6 +9,7 @@ use super::sealed::Sealed;
 use super::traversal::{Open, Traversal};
 use crate::arena::RootCopy;
 use crate::error::{Error, Result};
+use crate::layout::pass::holds_any_bytes;
 use crate::memory::lock;
 
 /// Wiping is bound by bandwidth, which this many threads reach.
@@ -129,11 +130,8 @@ impl Open<'_> {
     /// Whether the handle asks for no fill, and any bytes are elements of `pool`.
     fn keeps_old_bytes(&self, pool: usize) -> bool {
         let schema = self.pools.schema();
-        let (is_plain, pool) = (schema.probes(pool).is_empty(), &schema.pools[pool]);
         self.arena.block.heap.fill_byte().is_none()
-            && is_plain
-            && pool.row_align == 1
-            && !pool.is_text()
-            && pool.element.is_some_and(|ty| schema.types[ty].shape.dense)
+            && schema.pools[pool].row_align == 1
+            && holds_any_bytes(schema, pool)
     }
 }

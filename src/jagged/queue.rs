@@ -179,7 +179,7 @@ impl<'a> Queue<'a> {
         let room: &mut [MaybeUninit<V>] = &mut values.spare_capacity_mut()[..len];
         // SAFETY: the caller's promise; a copy to pageable memory has ended when the call returns.
         unsafe { result::memcpy_dtoh_async(room, address, self.stream.cu_stream()) }?;
-        bound.wait_for_stream(self.stream).inspect_err(|_| drop(bound.wait_for_everything()))?;
+        bound.wait_for_copy(self.stream)?;
         // SAFETY: the copy has filled them.
         unsafe { values.set_len(len) };
         Ok(values)

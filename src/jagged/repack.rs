@@ -12,26 +12,20 @@ use crate::arena::{Contents, RawArena};
 use crate::error::Result;
 use crate::layout::pass::Extent;
 use crate::memory::{Access, Heap};
-use crate::plan::{Plan, end_of};
+use crate::plan::Plan;
 use crate::schema::Schema;
 
 /// An arena of zeros that is laid out as `plan`.
 pub(super) fn blank_arena(queue: &Queue<'_>, heap: &Arc<Heap>, plan: Plan) -> Result<RawArena> {
     let mut arena = RawArena::with_capacity(heap, plan.allocation_bytes())?;
     let (shift, bytes) = (arena.make_room(&plan)?, plan.size_bytes());
-    // A pool's memory is ready in the order of the handle's stream.
-    drop(arena.block.begin(&heap.card()?.stream, Access::Write)?);
+    arena.block.fence_allocation()?;
     let writing = arena.block.begin(queue.stream, Access::Write)?;
     // SAFETY: `make_room` found those bytes in the block, and `writing` orders it.
     unsafe { queue.zero(arena.block.address() + shift as u64, bytes) }?;
     drop(writing);
     arena.contents = Some(Contents { plan, shift, guards: None });
     Ok(arena)
-}
-
-/// The bytes that `elements` take in `pool`, unless that overflows.
-pub(super) fn bytes_of(schema: &Schema, pool: usize, elements: usize) -> Result<usize> {
-    end_of(schema, pool, 0, elements.saturating_mul(schema.pools[pool].stride), elements as u128)
 }
 
 /// The extents of an arena that holds its root and no rows.

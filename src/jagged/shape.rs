@@ -9,7 +9,7 @@ use super::params::{Heap, Lengths, Level, Placing, Tally};
 use super::place::DeviceLength;
 use super::pools::Pools;
 use super::queue::{Queue, Workspace};
-use super::repack::{blank_arena, bytes_of, root_alone};
+use super::repack::{blank_arena, root_alone};
 use super::scan::{Scan, fetch_tally};
 use super::traversal::Open;
 use crate::arena::{Arena, RawArena};
@@ -20,7 +20,7 @@ use crate::layout::path::Path;
 use crate::layout::{DeviceLayout, schema_of};
 use crate::memory::{Access, GpuMemory};
 use crate::path;
-use crate::plan::{Plan, Source};
+use crate::plan::{Plan, Source, bytes_of};
 use crate::schema::{Probe, ProbeKind, Schema};
 
 impl<E: DeviceLayout, M: GpuMemory> Arena<Vec<Vec<E>>, M> {

@@ -151,6 +151,11 @@ impl Bound<'_> {
         unsafe { call!(self, cuStreamSynchronize(stream.cu_stream())) }
     }
 
+    /// Waits for a copy that borrows host memory, which must not outlast a wait that fails.
+    pub fn wait_for_copy(self, stream: &CudaStream) -> Result<()> {
+        self.wait_for_stream(stream).inspect_err(|_| drop(self.wait_for_everything()))
+    }
+
     pub fn is_capturing(self, stream: &CudaStream) -> Result<bool> {
         let mut status = CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE;
         // SAFETY: the stream is alive, and `status` is writable.

@@ -172,6 +172,12 @@ impl Block {
         })
     }
 
+    /// A pool's memory is ready in the order of the handle's stream. This makes a first use on
+    /// another stream come after that.
+    pub fn fence_allocation(&self) -> Result<()> {
+        self.begin(&self.heap.card()?.stream, Access::Write).map(drop)
+    }
+
     /// Waits for all work on the block, and keeps it the host's while the result lives.
     pub fn host_use(&self) -> Result<HostUse<'_>> {
         let mut order = lock(&self.order);

@@ -47,7 +47,7 @@ impl Block {
                 )
             )
         }?;
-        bound.wait_for_stream(&gpu.stream).inspect_err(|_| drop(bound.wait_for_everything()))
+        bound.wait_for_copy(&gpu.stream)
     }
 
     /// Each lane fetches a chunk into its own slot and copies it out. A chunk is a huge page, so no

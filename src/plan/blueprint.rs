@@ -9,7 +9,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::survey::{Cut, Piece, Run, Survey};
-use super::{Plan, end_of};
+use super::{Plan, bytes_of, end_of};
 use crate::error::Result;
 use crate::layout::pass::{Elements, Extent, Padding, PlacedRow};
 use crate::schema::{Form, LENGTH_ENTRY_BYTES, Role, Schema};
@@ -78,13 +78,7 @@ impl<'v> Blueprint<'v> {
     pub(crate) fn reserve(&mut self, capacities: &[(usize, usize)]) -> Result<()> {
         let (schema, mut extents) = (self.plan.schema, self.plan.extents.to_vec());
         for &(pool, capacity) in capacities {
-            let bytes: usize = end_of(
-                schema,
-                pool,
-                0,
-                capacity.saturating_mul(schema.pools[pool].stride),
-                capacity as u128,
-            )?;
+            let bytes: usize = bytes_of(schema, pool, capacity)?;
             extents[pool].bytes = extents[pool].bytes.max(bytes);
         }
         self.plan = Plan::new(schema, extents, self.plan.guard_bytes, true)?;

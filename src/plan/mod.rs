@@ -154,14 +154,13 @@ impl Plan {
 /// Leaves room below `isize::MAX` for any alignment and counters, so that later sums cannot wrap.
 const MAX_BYTES: usize = isize::MAX as usize - (1 << 31);
 
+/// The bytes that `elements` take in `pool`, unless that overflows.
+pub(crate) fn bytes_of(schema: &Schema, pool: usize, elements: usize) -> Result<usize> {
+    end_of(schema, pool, 0, elements.saturating_mul(schema.pools[pool].stride), elements as u128)
+}
+
 /// `start + bytes`, where the bytes are `count` elements of `pool`.
-pub(crate) fn end_of(
-    schema: &Schema,
-    pool: usize,
-    start: usize,
-    bytes: usize,
-    count: u128,
-) -> Result<usize> {
+fn end_of(schema: &Schema, pool: usize, start: usize, bytes: usize, count: u128) -> Result<usize> {
     start.checked_add(bytes).filter(|&end| end <= MAX_BYTES).ok_or_else(|| {
         let pool = &schema.pools[pool];
         Error::SizeOverflow { path: pool.path.clone(), count, item_bytes: pool.stride }

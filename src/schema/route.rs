@@ -43,7 +43,7 @@ impl Schema {
         let mut target: Target = self.element_of(0);
         for step in steps {
             target = self.look_through(target, false);
-            if let Some(pool) = self.pool_at(target) {
+            if let Some((pool, _)) = self.row_at(target) {
                 target = self.element_of(pool);
             } else if *step == Step::Inner {
                 return Err(
@@ -75,8 +75,8 @@ impl Schema {
     /// The pool of the rows that `steps` lead to, and the place of their descriptors.
     pub(crate) fn locate_pool(&self, steps: &[Step]) -> Result<(usize, Target)> {
         let target: Target = self.look_through(self.locate(steps)?, true);
-        match self.pool_at(target) {
-            Some(pool) => Ok((pool, target)),
+        match self.row_at(target) {
+            Some((pool, _)) => Ok((pool, target)),
             None => Err(self.wrong_path(steps, "this is not laid out as a row, so it has no pool")),
         }
     }
@@ -117,10 +117,6 @@ impl Schema {
             site: self.pools[pool].first_site,
             unconditional: true,
         }
-    }
-
-    fn pool_at(&self, target: Target) -> Option<usize> {
-        matches!(self.types[target.ty].kind, Kind::Row { .. }).then_some(target.site)
     }
 
     /// Steps into options, arrays and boxes, which paths do not spell.

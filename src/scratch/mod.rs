@@ -145,9 +145,8 @@ impl<M: Memory> Scratch<M> {
         // Managed memory is handed over whole, which would fault on the other buffers' slices.
         let block =
             Block::of_kind(heap, if heap.takes_turns() { Kind::Pinned } else { heap.kind }, bytes)?;
-        if let (Some(gpu), Some(stream)) = (&heap.gpu, &self.stream) {
-            // A pool's memory is ready in the order of the handle's stream.
-            drop(block.begin(&gpu.stream, Access::Write)?);
+        if let Some(stream) = &self.stream {
+            block.fence_allocation()?;
             drop(block.begin(stream, Access::Write)?);
         }
         self.blocks.borrow_mut().push(block);

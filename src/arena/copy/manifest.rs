@@ -77,8 +77,7 @@ impl RawArena {
         gpu.check_context(stream)?;
         gpu.bind()?.refuse_capture(stream, "receiving an arena")?;
         let (base, size) = (self.block.address() + shift as u64, plan.size_bytes());
-        // The allocation is ordered on the handle's stream, and this carries that to the buffer's.
-        drop(self.block.begin(&gpu.stream, Access::Write)?);
+        self.block.fence_allocation()?;
         {
             let _use = self.block.begin(stream, Access::Write)?;
             let (from, _lent) = bytes.device_ptr(stream);
