@@ -11,7 +11,7 @@ use super::tree::{Bounds, find_first};
 pub trait Length: sealed::Integer {}
 
 mod sealed {
-    pub trait Integer: bytemuck::Pod + Ord + Send + Sync {
+    pub trait Integer: bytemuck::Pod + TryFrom<usize> + Ord + Send + Sync {
         const SIGNED: bool;
         fn widen(self) -> i128;
     }

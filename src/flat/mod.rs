@@ -9,7 +9,6 @@ mod values;
 
 pub use buffer::{PoolBuffer, PoolBufferMut};
 pub use guard::{PoolGuard, PoolGuardMut};
-pub use offsets::Offset;
 
 use crate::arena::RawArena;
 use crate::error::{Error, Result};

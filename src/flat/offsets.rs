@@ -1,30 +1,15 @@
 //! A pool's CSR offsets, on the host or on the GPU.
 
-use bytemuck::Pod;
 use cudarc::driver::{CudaSlice, DevicePtrMut, DeviceRepr};
 
 use super::rows::Descriptors;
 use super::strided::read_plain;
 use crate::arena::{Arena, RawArena};
+use crate::columns::Length;
 use crate::error::{Error, Result};
 use crate::layout::DeviceLayout;
 use crate::layout::path::Path;
 use crate::memory::{Access, GpuMemory, Memory, Stream};
-
-mod sealed {
-    pub trait Sealed: super::Pod + super::DeviceRepr + TryFrom<usize> {}
-}
-
-/// The type of a CSR offset: `u32`, `i32`, `u64`, `i64` or `usize`. The trait is sealed.
-pub trait Offset: sealed::Sealed {}
-
-macro_rules! offsets {
-    ($($ty:ty),+) => {$(
-        impl sealed::Sealed for $ty {}
-        impl Offset for $ty {}
-    )+};
-}
-offsets!(u32, i32, u64, i64, usize);
 
 impl<T: DeviceLayout, M: Memory> Arena<T, M> {
     /// Where each row of the pool at `path` starts, and then where the last ends. It waits for the
@@ -36,7 +21,7 @@ impl<T: DeviceLayout, M: Memory> Arena<T, M> {
     /// # Errors
     /// [`NotFlat`](Error::NotFlat) or the others of [a flat pool](crate::flat#errors), or
     /// [`Lengths`](Error::Lengths) if `O` cannot hold the last offset.
-    pub fn offsets<O: Offset>(&self, path: Path<T::Element, impl Sized>) -> Result<Vec<O>> {
+    pub fn offsets<O: Length>(&self, path: Path<T::Element, impl Sized>) -> Result<Vec<O>> {
         self.raw.offsets(self.raw.pool_at(path.steps)?)
     }
 }
@@ -47,7 +32,7 @@ impl<T: DeviceLayout, M: GpuMemory> Arena<T, M> {
     ///
     /// # Errors
     /// As for [`offsets`](Self::offsets), or the stream is of another context.
-    pub fn offsets_on<O: Offset>(
+    pub fn offsets_on<O: Length + DeviceRepr>(
         &self,
         path: Path<T::Element, impl Sized>,
         stream: &impl Stream,
@@ -76,7 +61,7 @@ impl<T: DeviceLayout, M: GpuMemory> Arena<T, M> {
 }
 
 impl RawArena {
-    pub(super) fn offsets<O: Offset>(&self, pool: usize) -> Result<Vec<O>> {
+    pub(super) fn offsets<O: Length>(&self, pool: usize) -> Result<Vec<O>> {
         let descriptors: Descriptors<'_> = self.descriptors(pool)?;
         let count: usize = descriptors.rows() + 1;
         if let Some(kernels) = descriptors.kernels()?
@@ -93,7 +78,7 @@ impl RawArena {
         self.offsets_by_host(pool, &descriptors)
     }
 
-    fn offsets_by_host<O: Offset>(
+    fn offsets_by_host<O: Length>(
         &self,
         pool: usize,
         descriptors: &Descriptors<'_>,
@@ -104,7 +89,7 @@ impl RawArena {
         self.narrow::<O>(pool, len).map(|_| offsets)
     }
 
-    fn narrow<O: Offset>(&self, pool: usize, len: usize) -> Result<O> {
+    fn narrow<O: Length>(&self, pool: usize, len: usize) -> Result<O> {
         let path: &str = &self.plan()?.schema.pools[pool].path;
         O::try_from(len).map_err(|_| Error::Lengths {
             path: path.to_owned(),
