@@ -33,8 +33,9 @@ use crate::plan::{Plan, Source};
 /// # Ok::<(), cunest::Error>(())
 /// ```
 ///
-/// Host access, rebuilding and freeing all come after every launch that was given the arena, on
-/// any stream. Dropping waits for that work, except on [`Device`](crate::Device) with memory pools.
+/// Reading comes after every launch that may write the arena, on any stream. Writing, rebuilding and
+/// freeing come after every launch that was given it. Dropping waits for that work, except on
+/// [`Device`](crate::Device) with memory pools.
 pub struct Arena<T, M> {
     pub(crate) raw: RawArena,
     memory: M,

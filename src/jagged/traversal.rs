@@ -92,8 +92,8 @@ impl<T: DeviceLayout, M: GpuMemory> Arena<T, M> {
     /// lengths and does not wait, except once for each depth of a recursive type.
     ///
     /// # Errors
-    /// The path leads to no row, or through a bare pointer; the arena has no value; the workspace is of
-    /// another context or cannot grow; NVRTC is missing; or a driver call fails.
+    /// The path leads to no row, or past [a limit](crate::jagged#limits); the arena has no value; the
+    /// workspace is of another context or cannot grow; NVRTC is missing; or a driver call fails.
     pub fn traverse<'a, F>(
         &'a self,
         path: Path<T::Element, F>,
