@@ -195,20 +195,17 @@ mod tests {
             .into_iter()
             .cycle();
         let names = ROW_SOURCE.lines().filter_map(|line| line.strip_prefix("#ifdef WITH_"));
-        let folds = [
-            "Summing",
-            "Carrying",
-            "Averaging",
-            "FindingFirst",
-            "PlacingFirst",
-            "Masking",
-            "Normalising",
-        ];
-        for (name, fold) in
-            names.map(|name| (name, "Keeping")).chain(folds.map(|fold| ("fold_chunks", fold)))
-        {
+        let reductions = ["Summing", "Averaging", "FindingFirst", "PlacingFirst"];
+        let writings = ["Scanning", "Normalising", "Copying", "Filtering<InMask>"];
+        let kernels = names
+            .map(|name| (name, "Filtering<InRange>"))
+            .chain(reductions.map(|fold| ("fold_chunks", fold)))
+            .chain(writings.map(|fold| ("write_short", fold)));
+        for ((name, fold), nth) in kernels.zip(0..) {
             let number = if fold == "Normalising" { F64 } else { numbers.next().unwrap() };
-            let kernel = Kernel::Rows(RowKernel { fold, number, ..RowKernel::untyped(name) });
+            let is_plain = [nth % 2 == 0; 2];
+            let kernel =
+                Kernel::Rows(RowKernel { fold, number, is_plain, ..RowKernel::untyped(name) });
             let ptx =
                 program(&[kernel]).to_ptx(75).unwrap_or_else(|error| panic!("{kernel:?}: {error}"));
             assert_eq!(ptx.matches(".entry ").count(), 1);

@@ -16,13 +16,19 @@ pub(super) const MIN_TILE_SHIFT: u64 = 8;
 pub(super) const SEAM_WORDS: u64 = 10;
 pub(super) const MAX_PARTIAL_WORDS: u64 = 32;
 pub(super) const THREAD_ROW: u64 = 16;
+pub(super) const TEAM_ROW: u64 = 128;
 pub(super) const CHUNK_LENGTH: u64 = 2048;
 pub(super) const CHUNK_BYTES: u64 = 32;
 pub(super) const ROW_THREADS: u64 = 128;
-pub(super) const ROW_STATUS_BYTES: u64 = 72;
+pub(super) const ROW_STATUS_BYTES: u64 = 56;
 pub(super) const SORT_THREADS: u64 = 256;
 pub(super) const THREAD_ITEM_BYTES: u64 = 128;
+pub(super) const MOST_THREAD_ITEMS: u64 = 16;
 pub(super) const MOST_PICKED: u64 = 32;
+pub(super) const BATCH_LOADS: u64 = 8;
+pub(super) const DIGIT_THREADS: u64 = 256;
+pub(super) const TILE_ENTRIES: u64 = 4096;
+pub(super) const TALLY_THREADS: u64 = 1024;
 const MAX_TURNS: usize = 16;
 const BLOCK_THREADS: u64 = 256;
 /// Enough blocks to fill any card several times. Kernels loop over the rest.
@@ -49,10 +55,13 @@ pub(super) fn threads_for_rows(rows: u64) -> u64 {
 
 /// A launch for a copy, which is fastest with a thread for each piece.
 pub(super) fn thread_each(pieces: u64) -> LaunchConfig {
-    LaunchConfig {
-        grid_dim: (pieces.div_ceil(BLOCK_THREADS).clamp(1, 1 << 20) as u32, 1, 1),
-        ..blocks(1)
-    }
+    in_blocks_of(BLOCK_THREADS, pieces)
+}
+
+/// A launch of at least so many `threads`, or else of far more than any card runs at once.
+pub(super) fn in_blocks_of(each: u64, threads: u64) -> LaunchConfig {
+    let blocks: u32 = threads.div_ceil(each).clamp(1, 1 << 20) as u32;
+    LaunchConfig { grid_dim: (blocks, 1, 1), ..grid(1, each) }
 }
 
 pub(super) fn blocks(blocks: u64) -> LaunchConfig {
@@ -126,9 +135,9 @@ params! {
     ChunkList { chunks, capacity }
     RowInput { level: Level, offset, counters, pools }
     RowJob {
-        source: RowInput, other: RowInput, other_role, most, descends, bounds: [u64; 4], emits, word,
+        source: RowInput, other: RowInput, other_role, most, descends, bounds: [u64; 4], word,
         root, per_row, rows: PoolRoom, elements: PoolRoom, lengths, totals, group_starts, status,
-        lists: [ChunkList; 2], parts, items: [u64; 2], most_items
+        lists: [ChunkList; 2], parts, items: [u64; 2], most_items, round, digit_bits, finishes
     }
 }
 
@@ -199,14 +208,20 @@ pub(super) fn assertions() -> String {
 
 /// The same for the kernels of row operations.
 pub(super) fn row_assertions() -> String {
-    let constants: [(&str, u64); 8] = [
+    let constants: [(&str, u64); 14] = [
         ("thread_row", THREAD_ROW),
         ("chunk_length", CHUNK_LENGTH),
         ("sizeof(Chunk)", CHUNK_BYTES),
         ("row_threads", ROW_THREADS),
         ("sizeof(RowStatus)", ROW_STATUS_BYTES),
         ("sort_threads", SORT_THREADS),
-        ("thread_items * sizeof(Item)", THREAD_ITEM_BYTES),
+        ("thread_item_bytes", THREAD_ITEM_BYTES),
+        ("most_thread_items", MOST_THREAD_ITEMS),
+        ("team_row", TEAM_ROW),
+        ("batch_loads", BATCH_LOADS),
+        ("digit_threads", DIGIT_THREADS),
+        ("tile_entries", TILE_ENTRIES),
+        ("tally_threads", TALLY_THREADS),
         ("most_picked", MOST_PICKED),
     ];
     constants.map(|(name, value)| assertion(name, value)).concat() + &row_struct_assertions()

@@ -124,7 +124,7 @@ impl<'a> Placing<'a> {
         self.level.pool
     }
 
-    fn config(&self) -> LaunchConfig {
+    pub(super) fn config(&self) -> LaunchConfig {
         spread(threads_for_rows(self.param.level.max_rows))
     }
 

@@ -6,10 +6,14 @@ use crate::schema::Scalar;
 pub(super) const ROW_SOURCE: &str = concat!(
     include_str!("kernels/rows/number.cu"),
     include_str!("kernels/rows/job.cu"),
+    include_str!("kernels/rows/status.cu"),
+    include_str!("kernels/rows/share.cu"),
     include_str!("kernels/rows/result.cu"),
     include_str!("kernels/rows/fold.cu"),
     include_str!("kernels/rows/write.cu"),
+    include_str!("kernels/rows/pad.cu"),
     include_str!("kernels/rows/sort.cu"),
+    include_str!("kernels/rows/top.cu"),
     include_str!("kernels/rows/group.cu"),
 );
 
@@ -17,7 +21,7 @@ pub(super) const ROW_SOURCE: &str = concat!(
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct RowKernel {
     pub name: &'static str,
-    /// A struct of `fold.cu`, if the kernel takes one.
+    /// A struct of `fold.cu` or `write.cu`, if the kernel takes one.
     pub fold: &'static str,
     pub number: Scalar,
     /// The job's `other_role`, or `None` for any.

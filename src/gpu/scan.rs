@@ -18,7 +18,7 @@ const MAX_TILES: u64 = 1 << 13;
 /// As many as a large card runs at once. One thread reads each block's summary.
 const SCAN_BLOCKS: u64 = SCAN_THREADS / 2;
 /// Picked rows may repeat. Past this many elements, a tile's count would not fit in 32 bits.
-const MAX_PICKED_ELEMENTS: u64 = 1 << 42;
+pub(super) const MAX_PICKED_ELEMENTS: u64 = 1 << 42;
 
 /// The descriptors of some rows in an arena. Any tables of them were filled on the arena's scope.
 #[derive(Clone, Debug)]
@@ -148,9 +148,9 @@ impl<'a> Level<'a> {
 
     pub(super) fn sum_kernel(&self) -> Kernel {
         let params::Level { form, table, descriptor_stride, .. } = self.param;
-        match (form.length_word, form.length_mask, descriptor_stride) {
+        match (form.is_slice(), descriptor_stride) {
             _ if table != 0 || self.picks.is_some() => Kernel::SumListedRows,
-            (1, NONE, 16) => Kernel::SumSlices,
+            (true, 16) => Kernel::SumSlices,
             _ => Kernel::SumSpacedRows,
         }
     }

@@ -1,4 +1,4 @@
-// Threads that work together: a warp, or a block.
+// How the lanes of a warp pass values to each other.
 #if defined(__CUDACC__) && !defined(CUNEST_LANES_CUH)
 #define CUNEST_LANES_CUH
 
@@ -62,6 +62,45 @@ template <unsigned Width, class T, class Op> CUNEST_DEVICE T fold_lanes(T value,
   return value;
 }
 
+// The value of the lane `step` below this one. The lowest lanes get their own.
+template <class T> CUNEST_DEVICE T from_below(T value, unsigned step) {
+  Words<T> words = Words<T>::of(value);
+#pragma unroll
+  for (unsigned i = 0; i < Words<T>::count; i++) words.word[i] = __shfl_up_sync(all_lanes, words.word[i], step);
+  words.copy_to(value);
+  return value;
+}
+
+// Combines, in order, the values of this lane and of up to `reach` lanes below it, which is less than `Width`.
+template <unsigned Width, class T, class Op> CUNEST_DEVICE T scan_lanes(T value, Op op, unsigned reach = lane() % Width) {
+#pragma unroll
+  for (unsigned step = 1; step < Width; step *= 2) {
+    const T below = from_below(value, step);
+    if (reach >= step) value = op(below, value);
+  }
+  return value;
+}
+
+// A step of a sorting network: of the lanes `flipped` apart, the one without the bit `gap` gets the
+// value that comes first. Lanes from `count` on take no part.
+template <class T, class Less>
+CUNEST_DEVICE T order_lanes(T value, Less& less, unsigned flipped, unsigned gap, unsigned count) {
+  const T other = from_lane(value, lane() ^ flipped);
+  if (count < 32 && greater(lane(), lane() ^ flipped) >= count) return value;
+  return (lane() & gap ? less(value, other) : less(other, value)) ? other : value;
+}
+
+// Sorts the values of the first `count` lanes, by a bitonic network.
+template <class T, class Less> CUNEST_DEVICE T sort_lanes(T value, Less less, unsigned count = 32) {
+#pragma unroll
+  for (unsigned height = 0; height < 5; height++) {
+    value = order_lanes(value, less, (2u << height) - 1, 1u << height, count);
+#pragma unroll
+    for (unsigned gap = 1u << height >> 1; gap; gap /= 2) value = order_lanes(value, less, gap, gap, count);
+  }
+  return value;
+}
+
 // The sum over this lane and those below it.
 template <class T> CUNEST_DEVICE T sum_through_lane(T value) {
 #pragma unroll
@@ -86,43 +125,17 @@ CUNEST_DEVICE size_type sum_lengths(size_type length) {
   return from_lane(sum_lengths_through_lane(length), 31);
 }
 
+// Lane 0 calls it once its warp has written its part of some work, of which there are `others` more.
+// It gives how many came before, and leaves `arrivals` at 0 after the last. Only the last acquires
+// the parts, since that empties the cache that other warps read.
+CUNEST_DEVICE unsigned arrive(unsigned* arrivals, unsigned others) {
+  unsigned arrived;
+  asm volatile("atom.release.gpu.inc.u32 %0, [%1], %2;" : "=r"(arrived) : "l"(arrivals), "r"(others) : "memory");
+  if (arrived == others) asm volatile("fence.acq_rel.gpu;" ::: "memory");
+  return arrived;
+}
+
 }  // namespace detail
-
-// The 32 threads that share a row. All of them must make each call of `sync` and `reduce`.
-struct Warp {
-  CUNEST_DEVICE unsigned rank() const { return detail::lane(); }
-  CUNEST_DEVICE unsigned size() const { return 32; }
-  CUNEST_DEVICE void sync() const { __syncwarp(); }
-
-  // Combines one value from each thread, in a fixed order. Every thread gets the result.
-  template <class T, class Op> CUNEST_DEVICE detail::Accumulator<T, T, Op> reduce(T value, Op op) const {
-    return detail::from_lane(detail::fold_lanes<32, detail::Accumulator<T, T, Op>>(value, op), 0);
-  }
-};
-
-// The block that shares a row, with the same members as `Warp`.
-struct Block {
-  CUNEST_DEVICE unsigned rank() const { return threadIdx.x; }
-  CUNEST_DEVICE unsigned size() const { return blockDim.x; }
-  CUNEST_DEVICE void sync() const { __syncthreads(); }
-
-  template <class T, class Op> CUNEST_DEVICE detail::Accumulator<T, T, Op> reduce(T mine, Op op) const {
-    using R = detail::Accumulator<T, T, Op>;
-    __shared__ detail::Words<R> of_warp[32];
-    R value = detail::fold_lanes<32, R>(mine, op);
-    if (detail::lane() == 0) of_warp[threadIdx.x / 32] = detail::Words<R>::of(value);
-    __syncthreads();
-    R next = value;
-    of_warp[0].copy_to(value);
-    for (unsigned warp = 1; warp < blockDim.x / 32; warp++) {
-      of_warp[warp].copy_to(next);
-      value = op(value, next);
-    }
-    __syncthreads();
-    return value;
-  }
-};
-
 }  // namespace cunest
 
 #endif

@@ -178,12 +178,7 @@ template <class R> struct Seams {
       if (lane() == 0) {
         for (unsigned i = 0; i < Words<R>::count; i++) part(tile, first)[i] = words.word[i];
         // Above the lowest height a bundle spans over 32 tiles, so this counter is no one else's.
-        // Only the last to arrive acquires, since that empties the cache that other warps read.
-        asm volatile("atom.release.gpu.inc.u32 %0, [%1], %2;"
-                     : "=r"(arrived)
-                     : "l"(arrivals + leader + height), "r"(others)
-                     : "memory");
-        if (arrived == others) asm volatile("fence.acq_rel.gpu;" ::: "memory");
+        arrived = arrive(arrivals + leader + height, others);
       }
       __syncwarp();
       if (from_lane(arrived, 0) != others) return false;

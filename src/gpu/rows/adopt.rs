@@ -7,11 +7,9 @@ use crate::gpu::params::{self, PoolRoom, spread};
 use crate::gpu::place::{Lengths, Placing, wipe_config};
 use crate::gpu::pools::Pools;
 use crate::gpu::row_kernel::RowKernel;
-use crate::gpu::scan::{Level, Tiles};
+use crate::gpu::scan::{Level, MAX_PICKED_ELEMENTS, Tiles};
 
 const ADOPT_ROWS: Kernel = Kernel::Rows(RowKernel::untyped("adopt_rows"));
-/// Rows may have been copied many times, so their elements can be more than their pool holds.
-const MOST_ADOPTED: u64 = 1 << 42;
 
 /// The elements of the result's pool are copies of some in the source's. Their type is not recursive.
 pub(super) fn adopt_rows(
@@ -35,8 +33,9 @@ fn adopt_pool(
     let (scope, rows): (_, Level<'_>) = (result.scope, result.level(pool)?);
     let param = params::Level { form: source.form(from)?, ..rows.param };
     assert!(param.table != 0 && param.form.stride == rows.param.form.stride);
+    // Rows may have been copied many times, so their elements can be more than their pool holds.
     let originals: Tiles<'_> =
-        Level { capacity: MOST_ADOPTED, ..Level::new(source, from, param) }.scan()?;
+        Level { capacity: MAX_PICKED_ELEMENTS, ..Level::new(source, from, param) }.scan()?;
     let placing = Placing::new(rows, &Lengths::like(originals.level()))?;
     let room: PoolRoom = result.room_to_lay_out(pool)?;
     let shifts: u64 = scope.take(param.first_link + param.max_rows, 8)?.address;
@@ -56,6 +55,6 @@ fn adopt_pool(
             originals.config(),
             [&originals.level.param, &shifts, &placing.param, &of_result],
         )?;
-        scope.launch(Kernel::PlaceRows, spread(param.max_rows), [&placing.param])
+        scope.launch(Kernel::PlaceRows, placing.config(), [&placing.param])
     }
 }

@@ -7,13 +7,10 @@ use crate::gpu::pools::Pools;
 use crate::schema::Scalar;
 
 // As in `job.cu`.
-pub(super) const NO_OTHER: u64 = 0;
 const MASK_ROWS: u64 = 1;
 const ROW_INDICES: u64 = 2;
 pub(super) const DENSE_VALUES: u64 = 3;
 const NO_ELEMENTS: u64 = 4;
-const EMITS_PLACE: u64 = 1;
-pub(super) const EMITS_ELEMENT_AT_KEY: u64 = 2;
 
 impl RowInput<'_> {
     /// For work that reads `bytes` at the offset in each element, if that is not 0.
@@ -64,9 +61,8 @@ impl RowOperation<'_> {
                 (job.descends, job.bounds) = (descends.into(), bounds(empty, 0))
             }
             RowWork::Reduce(Reduction::PlaceOfFirst { descends }) => job.descends = descends.into(),
-            RowWork::Sort { descends, most, gives_places } => {
-                (job.descends, job.most) = (descends.into(), most as u64);
-                job.emits = if gives_places { EMITS_PLACE } else { 0 };
+            RowWork::Sort { descends, most, .. } => {
+                (job.descends, job.most) = (descends.into(), most as u64)
             }
             RowWork::Filter([low, high]) => job.bounds = bounds(low, high),
             RowWork::Mask => (job.other, job.other_role) = (other(1), MASK_ROWS),

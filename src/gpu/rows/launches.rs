@@ -1,20 +1,24 @@
 //! The kernels that each row operation launches, and their temporary memory.
 
-use cudarc::driver::LaunchConfig;
-
 use super::adopt::adopt_rows;
-use super::job::{EMITS_ELEMENT_AT_KEY, NO_OTHER};
+use super::group::plan_grouping;
 use super::sort::plan_sort;
 use super::steps::{Step, Steps};
 use super::work::{Reduction, RowOperation, RowWork};
 use crate::error::Result;
 use crate::gpu::library::Kernel;
-use crate::gpu::params::{self, NONE, PoolRoom, ROW_STATUS_BYTES, RowJob};
+use crate::gpu::params::{
+    BATCH_LOADS, ROW_STATUS_BYTES, ROW_THREADS, RowJob, SCAN_THREADS, grid, in_blocks_of,
+    threads_for_rows,
+};
 use crate::gpu::pools::Pools;
-
 use crate::gpu::scan::ScanRoom;
 use crate::gpu::scope::Scope;
+use crate::gpu::span::Span;
 use crate::schema::Scalar;
+
+/// One block sums the lengths of so many rows sooner than two kernels do.
+const ROWS_FOR_ONE_BLOCK: u64 = 16 * SCAN_THREADS;
 
 impl RowOperation<'_> {
     /// Queues the work, which replaces the value of `result`. See [`Self::job`] for that arena.
@@ -25,38 +29,39 @@ impl RowOperation<'_> {
             (rows, Some(_)) => (rows, true),
             (_, None) => (self.source.level.most().0, false),
         };
-        job.status = scope.take(1, ROW_STATUS_BYTES)?.address;
+        let status: Span<'_> = scope.take(1, ROW_STATUS_BYTES)?;
         let scan = ScanRoom::for_lengths(&scope, if has_rows { rows } else { 0 })?;
-        (job.totals, job.group_starts) = (scan.param.totals, scan.param.group_starts);
+        (job.status, job.totals, job.group_starts) =
+            (status.address, scan.param.totals, scan.param.group_starts);
         let elements: u64 = match self.work {
             RowWork::Take | RowWork::Unpad(_) => result.capacity(2),
             _ => self.source.level.most().1,
         };
         let number: Scalar = self.number.unwrap_or(Scalar::U32);
         let mut steps = Steps { scope, job, number, rows, elements, list: Vec::new() };
-        steps.untyped("begin_result", params::grid(1, 32));
         self.plan(&mut steps)?;
-        steps.job = RowJob { lists: steps.job.lists, ..job };
-        steps.untyped("finish_result", Steps::threads(1 << 14));
 
-        let kernels = steps.list.iter().flat_map(|step| match *step {
-            Step::Launch { kernel, .. } | Step::Round { kernel, .. } => [kernel; 2],
-            Step::SumLengths(_) => [Steps::SUM_RESULT, Kernel::FinishScan],
-        });
-        let mut kernels: Vec<Kernel> = kernels.collect();
-        kernels.dedup();
+        let mut kernels: Vec<Kernel> = Vec::new();
+        for Step { kernel, config, .. } in &steps.list {
+            kernels.extend((!kernels.contains(kernel)).then_some(*kernel));
+            kernels.extend(
+                (config.is_none() && rows > ROWS_FOR_ONE_BLOCK).then_some(Kernel::FinishScan),
+            );
+        }
         scope.load(&kernels)?;
+        // A scan that comes first zeroes the status itself.
+        if steps.list[0].config.is_some() {
+            scope.fill(&status, 0)?;
+        }
         // SAFETY: `job` checked the inputs and the result, which their pools keep ordered, against
         // what the kernels read and write, and the steps took their temporaries for as many rows and
         // elements. The kernels check each row against its pool, and each total against the result's.
         unsafe {
-            for step in &steps.list {
-                match step {
-                    Step::Launch { kernel, config, job } => scope.launch(*kernel, *config, [job]),
-                    Step::Round { kernel, config, job, round } => {
-                        scope.launch(*kernel, *config, [job, round])
-                    }
-                    Step::SumLengths(job) => scan.run(&scope, Steps::SUM_RESULT, job, rows),
+            for Step { kernel, config, job } in &steps.list {
+                match config {
+                    Some(config) => scope.launch(*kernel, *config, [job]),
+                    None if rows > ROWS_FOR_ONE_BLOCK => scan.run(&scope, *kernel, job, rows),
+                    None => scope.launch(*kernel, grid(1, SCAN_THREADS), [job, &0u64]),
                 }?;
             }
         }
@@ -65,7 +70,10 @@ impl RowOperation<'_> {
 
     fn plan(&self, steps: &mut Steps<'_>) -> Result<()> {
         match self.work {
-            RowWork::Count => steps.untyped("count_rows", steps.thread_for_each_row()),
+            RowWork::Count => {
+                steps.untyped("count_rows", steps.thread_for_each_row());
+                steps.finish_alone();
+            }
             RowWork::Reduce(reduction) => {
                 let fold: &str = match reduction {
                     Reduction::Sum => "Summing",
@@ -73,36 +81,19 @@ impl RowOperation<'_> {
                     Reduction::First { .. } => "FindingFirst",
                     Reduction::PlaceOfFirst { .. } => "PlacingFirst",
                 };
-                steps.take_chunks_and_parts()?;
-                steps.short_and_long(fold, "fold_short", &["fold_chunks"]);
+                steps.take_chunks()?;
+                steps.for_each_row("fold_short", fold);
+                steps.finish_with_chunks("fold_chunks", fold);
             }
-            RowWork::RunningSum => {
-                steps.take_chunks_and_parts()?;
-                steps.sum_lengths();
-                steps.short_and_long("Carrying", "scan_short", &["fold_chunks", "scan_chunks"]);
-            }
-            RowWork::Softmax => {
-                steps.take_chunks_and_parts()?;
-                steps.sum_lengths();
-                steps.short_and_long(
-                    "Normalising",
-                    "softmax_short",
-                    &["fold_chunks", "softmax_chunks"],
-                );
-            }
-            RowWork::Filter(_) | RowWork::Mask => {
-                let fold: &str =
-                    if matches!(self.work, RowWork::Mask) { "Masking" } else { "Keeping" };
-                steps.take_chunks_and_parts()?;
-                steps.job.lengths = steps.scope.take(steps.rows, 4)?.address;
-                steps.short_and_long(fold, "fold_short", &["fold_chunks"]);
-                steps.sum_lengths();
-                steps.short_and_long(fold, "filter_short", &["filter_chunks"]);
-            }
+            RowWork::RunningSum => plan_joined_writing(steps, "Scanning")?,
+            RowWork::Softmax => plan_joined_writing(steps, "Normalising")?,
+            RowWork::Filter(_) => plan_filter(steps, "Filtering<InRange>")?,
+            RowWork::Mask => plan_filter(steps, "Filtering<InMask>")?,
             RowWork::Take | RowWork::Unpad(_) => {
                 steps.take_chunks()?;
                 steps.sum_lengths();
-                steps.short_and_long("", "copy_short", &["copy_chunks"]);
+                steps.for_each_row("write_short", "Copying");
+                steps.finish_with_chunks("write_chunks", "Copying");
             }
             RowWork::Sort { .. } => {
                 steps.sum_lengths();
@@ -110,53 +101,32 @@ impl RowOperation<'_> {
             }
             RowWork::Group(_) => plan_grouping(steps)?,
             RowWork::Pad { .. } => {
-                let config: LaunchConfig = Steps::threads(self.capacities().0.div_ceil(8));
-                steps.launch("pad_rows", "", config);
+                let threads: u64 = threads_for_rows(self.capacities().0.div_ceil(BATCH_LOADS));
+                steps.launch("pad_rows", "", in_blocks_of(ROW_THREADS, threads));
+                steps.finish_alone();
             }
         }
         Ok(())
     }
 }
 
-/// The elements' places go to temporary rows, whose sort then fetches the elements.
-fn plan_grouping(steps: &mut Steps<'_>) -> Result<()> {
-    let (scope, whole): (Scope<'_>, RowJob) = (steps.scope, steps.job);
-    let (lengths, descriptors) = (scope.take(steps.rows, 4)?, scope.take(steps.rows, 16)?.address);
-    let (pool, pool_bytes) = (scope.take(steps.elements, 4)?.address, 4 * steps.elements);
-    scope.fill(&lengths, 0)?;
-    steps.job = RowJob {
-        lengths: lengths.address,
-        parts: scope.take(steps.elements, 4)?.address,
-        rows: PoolRoom { pool: descriptors, ..whole.rows },
-        elements: PoolRoom { pool, pool_bytes, stride: 4, ..whole.elements },
-        ..whole
-    };
-    steps.launch("count_keys", "", Steps::threads(steps.elements));
+/// For a result with a value for each element, which depends on the rest of its row.
+fn plan_joined_writing(steps: &mut Steps<'_>, fold: &'static str) -> Result<()> {
+    steps.take_chunks()?;
     steps.sum_lengths();
-    steps.untyped("lay_out_groups", steps.thread_for_each_row());
-    steps.launch("scatter_places", "", Steps::threads(steps.elements));
+    steps.for_each_row("write_short", fold);
+    steps.for_each_chunk("fold_chunks", fold);
+    steps.finish_with_chunks("write_chunks", fold);
+    Ok(())
+}
 
-    let slices = params::Form {
-        address_mask: NONE,
-        length_word: 1,
-        length_mask: NONE,
-        pool,
-        pool_bytes,
-        stride: 4,
-        align_mask: 3,
-        longest: steps.elements,
-        ..Default::default()
-    };
-    let level = params::Level {
-        form: slices,
-        first_descriptor: descriptors,
-        descriptor_stride: 16,
-        max_rows: steps.rows,
-        ..Default::default()
-    };
-    let source = params::RowInput { level, ..Default::default() };
-    steps.job =
-        RowJob { source, other_role: NO_OTHER, most: NONE, emits: EMITS_ELEMENT_AT_KEY, ..whole };
-    steps.number = Scalar::U32;
-    plan_sort(steps)
+fn plan_filter(steps: &mut Steps<'_>, fold: &'static str) -> Result<()> {
+    steps.take_chunks()?;
+    steps.job.lengths = steps.scope.take(steps.rows, 4)?.address;
+    steps.for_each_row("fold_short", fold);
+    steps.for_each_chunk("fold_chunks", fold);
+    steps.sum_lengths();
+    steps.for_each_row("write_short", fold);
+    steps.finish_with_chunks("write_chunks", fold);
+    Ok(())
 }

@@ -1,6 +1,7 @@
 //! Operations on each row of a level, which write their results into another arena.
 
 mod adopt;
+mod group;
 mod job;
 mod launches;
 mod sort;

@@ -6,7 +6,8 @@ use super::job::DENSE_VALUES;
 use crate::error::Result;
 use crate::gpu::library::Kernel;
 use crate::gpu::params::{
-    CHUNK_BYTES, CHUNK_LENGTH, ChunkList, ROW_THREADS, RowJob, THREAD_ROW, grid, threads_for_rows,
+    CHUNK_BYTES, CHUNK_LENGTH, ChunkList, ROW_THREADS, RowJob, TEAM_ROW, in_blocks_of,
+    threads_for_rows,
 };
 use crate::gpu::row_kernel::RowKernel;
 use crate::gpu::scope::Scope;
@@ -16,26 +17,17 @@ use crate::schema::Scalar;
 const MOST_WARPS: u64 = 1 << 14;
 
 #[derive(Debug)]
-pub(super) enum Step {
-    Launch {
-        kernel: Kernel,
-        config: LaunchConfig,
-        job: RowJob,
-    },
-    Round {
-        kernel: Kernel,
-        config: LaunchConfig,
-        job: RowJob,
-        round: u64,
-    },
-    /// The scan that gives each 32 rows of the result their start.
-    SumLengths(RowJob),
+pub(super) struct Step {
+    pub kernel: Kernel,
+    /// `None` for the scan that gives each 32 rows of the result their start.
+    pub config: Option<LaunchConfig>,
+    pub job: RowJob,
 }
 
 #[derive(Debug)]
 pub(super) struct Steps<'a> {
     pub scope: Scope<'a>,
-    /// The parameter and the number type of the next step.
+    /// The parameter of the next step.
     pub job: RowJob,
     pub number: Scalar,
     /// The most rows that are worked on, and the most elements in them.
@@ -45,19 +37,8 @@ pub(super) struct Steps<'a> {
 }
 
 impl Steps<'_> {
-    pub const SUM_RESULT: Kernel = Kernel::Rows(RowKernel::untyped("sum_result"));
-
-    pub fn threads(count: u64) -> LaunchConfig {
-        let blocks: u32 = count.div_ceil(ROW_THREADS).clamp(1, 1 << 20) as u32;
-        LaunchConfig { grid_dim: (blocks, 1, 1), ..grid(1, ROW_THREADS) }
-    }
-
     pub fn thread_for_each_row(&self) -> LaunchConfig {
-        Self::threads(threads_for_rows(self.rows))
-    }
-
-    pub fn warp_for_each_chunk(&self) -> LaunchConfig {
-        Self::threads(32 * self.job.lists[0].capacity.min(MOST_WARPS))
+        in_blocks_of(ROW_THREADS, threads_for_rows(self.rows))
     }
 
     /// The size of a key with its place, which also holds any reduction's part.
@@ -72,48 +53,58 @@ impl Steps<'_> {
         Ok(ChunkList { chunks: self.scope.take(capacity, CHUNK_BYTES)?.address, capacity })
     }
 
+    /// Room for the chunks of the rows that are too long for a team, and for a part of each.
     pub fn take_chunks(&mut self) -> Result<()> {
-        self.take_list(THREAD_ROW, CHUNK_LENGTH).map(|list| self.job.lists[0] = list)
-    }
-
-    pub fn take_chunks_and_parts(&mut self) -> Result<()> {
-        self.take_chunks()?;
+        self.job.lists[0] = self.take_list(TEAM_ROW, CHUNK_LENGTH)?;
         self.job.parts = self.scope.take(self.job.lists[0].capacity, self.item_bytes())?.address;
         Ok(())
     }
 
-    pub fn kernel(&self, name: &'static str, fold: &'static str) -> Kernel {
-        let (RowJob { source, other_role, elements, word, .. }, number) = (self.job, self.number);
-        let bytes: u64 = number.size() as u64;
-        let is_plain: [bool; 2] = [
+    /// Whether the source's elements, and the result's, are just the number.
+    pub fn is_plain(&self) -> [bool; 2] {
+        let RowJob { source, other_role, elements, word, .. } = self.job;
+        let bytes: u64 = self.number.size() as u64;
+        [
             source.level.form.stride == bytes && other_role != DENSE_VALUES,
             elements.stride == bytes && word == bytes,
-        ];
-        Kernel::Rows(RowKernel { name, fold, number, role: Some(other_role), is_plain })
+        ]
     }
 
     pub fn launch(&mut self, name: &'static str, fold: &'static str, config: LaunchConfig) {
-        self.list.push(Step::Launch { kernel: self.kernel(name, fold), config, job: self.job });
+        let (number, role) = (self.number, Some(self.job.other_role));
+        self.push(RowKernel { name, fold, number, role, is_plain: self.is_plain() }, Some(config));
     }
 
     /// For a kernel that reads no number.
     pub fn untyped(&mut self, name: &'static str, config: LaunchConfig) {
-        let kernel = Kernel::Rows(RowKernel::untyped(name));
-        self.list.push(Step::Launch { kernel, config, job: self.job });
-    }
-
-    /// The kernel for short rows, and then those for the chunks of the others.
-    pub fn short_and_long(
-        &mut self,
-        fold: &'static str,
-        short: &'static str,
-        long: &[&'static str],
-    ) {
-        self.launch(short, fold, self.thread_for_each_row());
-        long.iter().for_each(|name| self.launch(name, fold, self.warp_for_each_chunk()));
+        self.push(RowKernel::untyped(name), Some(config));
     }
 
     pub fn sum_lengths(&mut self) {
-        self.list.push(Step::SumLengths(self.job));
+        self.push(RowKernel::untyped("sum_result"), None);
+    }
+
+    pub fn for_each_row(&mut self, name: &'static str, fold: &'static str) {
+        self.launch(name, fold, self.thread_for_each_row());
+    }
+
+    pub fn for_each_chunk(&mut self, name: &'static str, fold: &'static str) {
+        let warps: u64 = self.job.lists[0].capacity.min(MOST_WARPS);
+        self.launch(name, fold, in_blocks_of(ROW_THREADS, 32 * warps));
+    }
+
+    /// The same for an operation's last such kernel, which also ends the result.
+    pub fn finish_with_chunks(&mut self, name: &'static str, fold: &'static str) {
+        self.job.finishes = 1;
+        self.for_each_chunk(name, fold);
+    }
+
+    /// Ends the result of an operation that lists no chunks.
+    pub fn finish_alone(&mut self) {
+        self.untyped("finish_result", in_blocks_of(ROW_THREADS, 1 << 14));
+    }
+
+    fn push(&mut self, kernel: RowKernel, config: Option<LaunchConfig>) {
+        self.list.push(Step { kernel: Kernel::Rows(kernel), config, job: self.job });
     }
 }

@@ -187,10 +187,7 @@ impl<N: Number, M: Memory, O> Rows<'_, N, M, O> {
         self.run_on_numbers(
             RowWork::Sort { descends, most, gives_places: false },
             |lines, result| {
-                Made::of(lines, |line| {
-                    line.sorted::<N>(descends, most).map(|place| line.element(place as usize))
-                })
-                .copy_to(result)
+                Made::of(lines, |line| line.sorted_elements::<N>(descends, most)).copy_to(result)
             },
         )
     }

@@ -82,6 +82,10 @@ const fn sign_bit<N: Number>() -> u128 {
     1 << (8 * size_of::<N>() - 1)
 }
 
+const fn all_bits<N: Number>() -> u128 {
+    u128::MAX >> (128 - 8 * size_of::<N>())
+}
+
 #[inline]
 pub(super) fn bits_of<N: Number>(number: N) -> u128 {
     let mut bytes: [u8; 16] = [0; 16];
@@ -105,10 +109,21 @@ pub(super) fn widened<N: Number>(number: N) -> u128 {
 /// Keys are in the order of their numbers, as `key_of` in `number.cu` makes them.
 #[inline]
 pub(super) fn key_of<N: Number>(number: N) -> u128 {
+    if is_float::<N>() && number.__to_f64().is_nan() { all_bits::<N>() } else { ordered(number) }
+}
+
+/// The same order, but NaNs with different bits have different keys, as for `WholeKey` in `number.cu`.
+#[inline]
+pub(super) fn whole_key_of<N: Number>(number: N) -> u128 {
+    ordered(number).wrapping_sub(ordered(N::ENDS[0])) & all_bits::<N>()
+}
+
+/// Each number's own key, but with the NaNs that have a sign first.
+#[inline]
+fn ordered<N: Number>(number: N) -> u128 {
     let (bits, sign): (u128, u128) = (bits_of(number), sign_bit::<N>());
     match is_float::<N>() {
-        true if number.__to_f64().is_nan() => sign | (sign - 1),
-        true if bits & sign != 0 => bits ^ (sign | (sign - 1)),
+        true if bits & sign != 0 => bits ^ all_bits::<N>(),
         false if !N::SCALAR.is_signed() => bits,
         _ => bits ^ sign,
     }

@@ -4,7 +4,7 @@ use std::ops::RangeBounds;
 
 use rayon::prelude::*;
 
-use super::number::{Number, Total, key_of, widened};
+use super::number::{Number, Total, key_of, whole_key_of, widened};
 use super::source::Source;
 use crate::arena::Arena;
 use crate::error::Result;
@@ -66,13 +66,17 @@ impl<'a> Line<'a> {
     }
 
     /// Each number's key and place, which sort as the elements are to.
-    fn items<N: Number>(self, descends: bool) -> impl Iterator<Item = (u128, u32)> {
+    fn items<N: Number>(
+        self,
+        descends: bool,
+        key: impl Fn(N) -> u128,
+    ) -> impl Iterator<Item = (u128, u32)> {
         let flip: u128 = if descends { u128::MAX } else { 0 };
-        self.numbers::<N>().map(move |number| key_of(number) ^ flip).zip(0..)
+        self.numbers::<N>().map(move |number| key(number) ^ flip).zip(0..)
     }
 
     pub fn place_of_first<N: Number>(self, descends: bool) -> Option<u32> {
-        self.items::<N>(descends).min().map(|(_, place)| place)
+        self.items(descends, key_of::<N>).min().map(|(_, place)| place)
     }
 
     pub fn first<N: Number>(self, descends: bool) -> Option<N> {
@@ -81,17 +85,19 @@ impl<'a> Line<'a> {
 
     /// The places of the first `most` elements, once sorted.
     pub fn sorted<N: Number>(self, descends: bool, most: usize) -> impl Iterator<Item = u32> {
-        let mut items: Vec<(u128, u32)> = self.items::<N>(descends).collect();
-        if most < items.len() {
-            items.select_nth_unstable(most);
-            items.truncate(most);
-        }
-        if items.len() > LONG_ROW {
-            items.par_sort_unstable()
-        } else {
-            items.sort_unstable()
-        }
-        items.into_iter().map(|(_, place)| place)
+        first_places(self.items(descends, key_of::<N>).collect(), most)
+    }
+
+    /// The first `most` elements, once sorted.
+    pub fn sorted_elements<N: Number>(
+        self,
+        descends: bool,
+        most: usize,
+    ) -> impl Iterator<Item = ReadCursor<'a>> {
+        let is_plain: bool = self.stride == size_of::<N>();
+        let key = |number: N| if is_plain { whole_key_of(number) } else { key_of(number) };
+        let places = first_places(self.items(descends, key).collect(), most);
+        places.map(move |place| self.element(place as usize))
     }
 
     pub fn within<N: Number>(
@@ -101,6 +107,20 @@ impl<'a> Line<'a> {
         let pairs = self.elements().zip(self.numbers::<N>());
         pairs.filter_map(move |(element, number)| range.contains(&number).then_some(element))
     }
+}
+
+/// The places of the `most` least items, in order.
+fn first_places(mut items: Vec<(u128, u32)>, most: usize) -> impl Iterator<Item = u32> {
+    if most < items.len() {
+        items.select_nth_unstable(most);
+        items.truncate(most);
+    }
+    if items.len() > LONG_ROW {
+        items.par_sort_unstable()
+    } else {
+        items.sort_unstable()
+    }
+    items.into_iter().map(|(_, place)| place)
 }
 
 /// Calls `work` with the rows of `source`, once its arena has been checked.

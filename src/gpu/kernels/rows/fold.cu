@@ -1,106 +1,82 @@
-// Combines the numbers of each row. `FOLD` names one of the structs here.
+// Combines the numbers of each row. `FOLD` names one of the structs here or in `write.cu`.
+//
+// `load` fetches what `map` needs of an element. They are apart so that many loads are in flight at once.
 
 template <class T> CUNEST_DEVICE void put(const RowJob& job, size_type row, T value) { global<T>(job.rows.pool)[row] = value; }
 
-struct Summing {
+struct OfNumbers {
+  // If so, a later kernel needs only the parts of the rows that have several chunks.
+  static constexpr bool only_joins = false;
+  CUNEST_DEVICE static Bits load(const RowJob& job, const Line& line, size_type place) { return line.bits(job, place); }
+};
+
+struct Summing : OfNumbers {
   using Total = Sum;
   CUNEST_DEVICE static Total identity() { return 0; }
-  CUNEST_DEVICE static Total map(const RowJob& job, const Line& line, size_type place) { return summand_of(line.bits(job, place)); }
+  CUNEST_DEVICE static Total map(const RowJob&, Bits bits, unsigned) { return summand_of(bits); }
   CUNEST_DEVICE static Total op(Total a, Total b) { return a + b; }
   CUNEST_DEVICE static void finish(const RowJob& job, size_type row, unsigned, Total total, Total*) { put(job, row, total); }
 };
 
-// Only leaves, for each chunk, the sum of those before it.
-struct Carrying : Summing {
-  CUNEST_DEVICE static void finish(const RowJob&, size_type, unsigned, Total, Total*) {}
-};
-
-struct Averaging {
+struct Averaging : OfNumbers {
   using Total = double;
   CUNEST_DEVICE static Total identity() { return 0; }
-  CUNEST_DEVICE static Total map(const RowJob& job, const Line& line, size_type place) { return real_of(line.bits(job, place)); }
+  CUNEST_DEVICE static Total map(const RowJob&, Bits bits, unsigned) { return real_of(bits); }
   CUNEST_DEVICE static Total op(Total a, Total b) { return a + b; }
   CUNEST_DEVICE static void finish(const RowJob& job, size_type row, unsigned length, Total total, Total*) { put(job, row, (Real)(total / length)); }
 };
 
-struct FindingFirst {
+struct FindingFirst : OfNumbers {
   using Total = Key;
   CUNEST_DEVICE static Total identity() { return all_bits; }
-  CUNEST_DEVICE static Total map(const RowJob& job, const Line& line, size_type place) { return line.key(job, place); }
+  CUNEST_DEVICE static Total map(const RowJob& job, Bits bits, unsigned) { return key_of(bits) ^ flip_of(job); }
   CUNEST_DEVICE static Total op(Total a, Total b) { return lesser(a, b); }
   CUNEST_DEVICE static void finish(const RowJob& job, size_type row, unsigned length, Total total, Total*) {
-    put(job, row, length ? bits_of_key(total ^ (job.descends ? all_bits : 0)) : low_bytes_of<Bits>(job.bounds));
+    put(job, row, length ? bits_of_key(total ^ flip_of(job)) : low_bytes_of<Bits>(job.bounds));
   }
 };
 
-struct PlacingFirst {
+struct PlacingFirst : OfNumbers {
   using Total = Item;
   CUNEST_DEVICE static Total identity() { return Item::last(); }
-  CUNEST_DEVICE static Total map(const RowJob& job, const Line& line, size_type place) { return line.item(job, place); }
+  CUNEST_DEVICE static Total map(const RowJob& job, Bits bits, unsigned place) { return Item::of(bits, flip_of(job), place); }
   CUNEST_DEVICE static Total op(Total a, Total b) { return lesser(a, b); }
   CUNEST_DEVICE static void finish(const RowJob& job, size_type row, unsigned, Total total, Total*) { put(job, row, total.place()); }
 };
 
-// Counts the elements that a filter keeps.
-struct Keeping {
-  using Total = unsigned;
-  CUNEST_DEVICE static Total identity() { return 0; }
-  CUNEST_DEVICE static Total map(const RowJob& job, const Line& line, size_type place) {
-    const Key key = key_of(line.bits(job, place));
-    return key >= low_bytes_of<Key>(Row{job.bounds[0], job.bounds[1]}) && key <= low_bytes_of<Key>(Row{job.bounds[2], job.bounds[3]});
-  }
-  CUNEST_DEVICE static Total op(Total a, Total b) { return a + b; }
-  CUNEST_DEVICE static void finish(const RowJob& job, size_type row, unsigned, Total total, Total*) { global<unsigned>(job.lengths)[row] = total; }
+template <class Fold> struct OpOf {
+  CUNEST_DEVICE typename Fold::Total operator()(typename Fold::Total a, typename Fold::Total b) const { return Fold::op(a, b); }
 };
 
-struct Masking : Keeping {
-  CUNEST_DEVICE static Total map(const RowJob& job, const Line& line, size_type place) {
-    return *global<const unsigned char>(line.mask + place * job.other.level.form.stride) != 0;
-  }
-};
-
-// The greatest number, and the sum of e to the power of each less that. It is left in the row's first part.
-struct Normalising {
-  struct Total {
-    Real greatest, sum;
-
-    CUNEST_DEVICE Bits share_of(Bits bits) const { return bits_of_real(exp(real_of(bits) - greatest) / sum); }
-  };
-  CUNEST_DEVICE static Real infinity() { return low_bytes_of<float>(0x7f800000u); }
-  CUNEST_DEVICE static Total identity() { return {-infinity(), 0}; }
-  CUNEST_DEVICE static Total map(const RowJob& job, const Line& line, size_type place) {
-    const Real value = real_of(line.bits(job, place));
-    return {value, value == infinity() ? low_bytes_of<float>(0x7fc00000u) : Real(1)};
-  }
-  CUNEST_DEVICE static Total op(Total a, Total b) {
-    const Total high = a.greatest < b.greatest ? b : a, low = a.greatest < b.greatest ? a : b;
-    return {high.greatest, high.sum + low.sum * exp(low.greatest == high.greatest ? Real(0) : low.greatest - high.greatest)};
-  }
-  CUNEST_DEVICE static void finish(const RowJob&, size_type, unsigned, Total total, Total* first_part) { *first_part = total; }
-};
-
-// One thread's share of [begin, end): every `Step`th from `begin` on, with `Batch` loads in flight.
-template <class Fold, unsigned Step, unsigned Batch>
-CUNEST_DEVICE typename Fold::Total fold_places(const RowJob& job, const Line& line, unsigned begin, unsigned end) {
-  typename Fold::Total total = Fold::identity(), mapped[Batch];
+// Each run of `Lanes` lanes combines its own places, and its first lane gets the result.
+template <class Fold, unsigned Lanes> CUNEST_DEVICE typename Fold::Total fold_places(const RowJob& job, const Line& line, Places places) {
+  constexpr unsigned batch = Lanes == 1 ? thread_row : batch_loads;
+  typename Fold::Total total = Fold::identity();
 #pragma unroll 1
-  for (unsigned place = begin; place < end; place += Step * Batch) {
+  for (unsigned place = places.begin + lane() % Lanes; place < places.end; place += Lanes * batch) {
+    const unsigned left = places.end - place;
+    decltype(Fold::load(job, line, 0)) loaded[batch];
 #pragma unroll
-    for (unsigned k = 0; k < Batch; k++) mapped[k] = k * Step < end - place ? Fold::map(job, line, (size_type)place + k * Step) : Fold::identity();
+    for (unsigned k = 0; k < batch; k++) loaded[k] = k * Lanes < left ? Fold::load(job, line, (size_type)place + k * Lanes) : 0;
 #pragma unroll
-    for (unsigned k = 0; k < Batch; k++) total = Fold::op(total, mapped[k]);
+    for (unsigned k = 0; k < batch; k++) {
+      if (k * Lanes < left) total = Fold::op(total, Fold::map(job, loaded[k], place + k * Lanes));
+    }
+    if (Lanes == 1) break;
   }
-  return total;
+  return fold_lanes<Lanes>(total, OpOf<Fold>());
 }
 
-// What this lane and those below it come to.
-template <class Fold> CUNEST_DEVICE typename Fold::Total fold_through_lane(typename Fold::Total value) {
-#pragma unroll
-  for (unsigned step = 1; step < 32; step *= 2) {
-    const typename Fold::Total below = from_lane(value, (lane() - step) % 32);
-    if (lane() >= step) value = Fold::op(below, value);
-  }
-  return value;
+// Gives what all the parts of a row come to, and leaves in each what those before it do.
+template <class Fold> CUNEST_DEVICE typename Fold::Total join_parts(typename Fold::Total* parts, unsigned count) {
+  using Total = typename Fold::Total;
+  Total total = Fold::identity();
+  for_each_place<32>({0, count}, [&](size_type nth) { return read_part(parts + nth); }, [&](unsigned nth, bool is_there, Total part) {
+    const Total through = scan_lanes<32>(is_there ? part : Fold::identity(), OpOf<Fold>()), below = from_below(through, 1);
+    if (is_there) parts[nth] = lane() ? Fold::op(total, below) : total;
+    total = Fold::op(total, from_lane(through, 31));
+  });
+  return total;
 }
 
 #ifdef WITH_count_rows
@@ -112,40 +88,35 @@ ROW_KERNEL(count_rows, row_threads) {
 }
 #endif
 
-#ifdef WITH_fold_short
-ROW_KERNEL(fold_short, row_threads) {
+template <class Fold> CUNEST_DEVICE void fold_short(const RowJob& job) {
   const Lines lines(job);
   for_each_line(lines, [&](size_type row, const Line& line) {
-    const bool is_long = line.length > thread_row;
-    const FOLD::Total total = fold_places<FOLD, 1, 8>(job, line, 0, is_long ? 0 : line.length);
-    if (row < lines.count) FOLD::finish(job, row, line.length, total, nullptr);
-    list_chunks(job, 0, chunk_length, is_long, {line.address, line.length, (unsigned)row});
+    const bool is_short = line.length <= thread_row;
+    prefetch_for_team(job, line);
+    const typename Fold::Total total = fold_places<Fold, 1>(job, line, {0, is_short ? line.length : 0});
+    if (row < lines.count) Fold::finish(job, row, line.length, total, nullptr);
+    if (!__any_sync(all_lanes, !is_short)) return;
+    __syncwarp();
+    for_each_team_row(job, line, [&](unsigned holder, const Line& its) {
+      const typename Fold::Total total = fold_places<Fold, team_lanes>(job, its, {0, its.length});
+      if (its.length && lane() % team_lanes == 0) Fold::finish(job, row - lane() + holder, its.length, total, nullptr);
+    });
+    list_for_warps(job, line.length > team_row, {line.address, line.length, (unsigned)row});
   });
 }
-#endif
 
-#ifdef WITH_fold_chunks
-// In a row of several chunks, it leaves in each one's part what those before it come to.
-ROW_KERNEL(fold_chunks, row_threads) {
-  using Total = FOLD::Total;
+template <class Fold> CUNEST_DEVICE void fold_chunks(const RowJob& job) {
+  using Total = typename Fold::Total;
   static_assert(sizeof(Total) <= sizeof(Item), "");
-  for_each_chunk(job, [&](size_type number, const Chunk& chunk, const Line& line, unsigned begin, unsigned end) {
-    const unsigned count = chunks_in(line.length, chunk_length);
-    if (Same<FOLD, Carrying>::value && count == 1) return;
-    Total* parts = global<Total>(job.parts) + (number - chunk.nth);
-    Total total = fold_lanes<32>(fold_places<FOLD, 32, 8>(job, line, begin + lane(), end), [](Total a, Total b) { return FOLD::op(a, b); });
-    if (count > 1) {
+  for_each_chunk(job, [&](const WarpChunk& chunk) {
+    if (Fold::only_joins && chunk.is_whole_row()) return;
+    Total total = fold_places<Fold, 32>(job, chunk.line, chunk.places);
+    Total* parts = chunk.parts<Total>(job);
+    if (!chunk.is_whole_row()) {
       if (lane() == 0) parts[chunk.nth] = total;
-      if (!arrives_last(job, number, chunk)) return;
-      total = FOLD::identity();
-      for (unsigned nth = lane(); nth - lane() < count; nth += 32) {
-        const Total through = FOLD::op(total, fold_through_lane<FOLD>(nth < count ? read_part(parts + nth) : FOLD::identity()));
-        const Total below = from_lane(through, (lane() - 1) % 32);
-        if (nth < count) parts[nth] = lane() ? below : total;
-        total = from_lane(through, 31);
-      }
+      if (!chunk.arrives_last(job)) return;
+      total = join_parts<Fold>(parts, chunk.chunks_in_row());
     }
-    if (lane() == 0) FOLD::finish(job, chunk.row, line.length, total, parts);
+    if (lane() == 0) Fold::finish(job, chunk.row, chunk.length, total, parts);
   });
 }
-#endif

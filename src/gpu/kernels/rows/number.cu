@@ -19,11 +19,13 @@ template <class To, class From> CUNEST_DEVICE To low_bytes_of(const From& from) 
   return to;
 }
 
+// Each number's own, but with the NaNs that have a sign first.
+CUNEST_DEVICE Key ordered(Key bits) { return NUMBER_KIND == 'u' ? bits : bits ^ (is_float && bits & sign_bit ? all_bits : sign_bit); }
+
 // Every NaN gets the one greatest key.
 CUNEST_DEVICE Key key_of(Key bits) {
-  if (!is_float) return NUMBER_KIND == 'i' ? bits ^ sign_bit : bits;
   const Key infinity = (sign_bit - 1) & (Key)(none << fraction_bits);
-  return (bits & (sign_bit - 1)) > infinity ? all_bits : bits ^ (bits & sign_bit ? all_bits : sign_bit);
+  return is_float && (bits & (sign_bit - 1)) > infinity ? all_bits : ordered(bits);
 }
 
 CUNEST_DEVICE Bits bits_of_key(Key key) {
@@ -70,9 +72,8 @@ CUNEST_DEVICE Sum summand_of(Bits bits) { return is_float ? (Sum)real_of(bits) :
 struct Item {
   size_type both;
 
-  CUNEST_DEVICE static Item of(Key key, unsigned place) { return {(size_type)key << 32 | place}; }
+  CUNEST_DEVICE static Item of(Bits bits, Key flip, unsigned place) { return {(size_type)(key_of(bits) ^ flip) << 32 | place}; }
   CUNEST_DEVICE static Item last() { return {none}; }
-  CUNEST_DEVICE Key key() const { return (Key)(both >> 32); }
   CUNEST_DEVICE unsigned place() const { return (unsigned)both; }
   CUNEST_DEVICE bool operator<(const Item& other) const { return both < other.both; }
 };
@@ -81,9 +82,8 @@ struct alignas(16) Item {
   Key its_key;
   unsigned its_place;
 
-  CUNEST_DEVICE static Item of(Key key, unsigned place) { return {key, place}; }
+  CUNEST_DEVICE static Item of(Bits bits, Key flip, unsigned place) { return {key_of(bits) ^ flip, place}; }
   CUNEST_DEVICE static Item last() { return {all_bits, ~0u}; }
-  CUNEST_DEVICE Key key() const { return its_key; }
   CUNEST_DEVICE unsigned place() const { return its_place; }
   CUNEST_DEVICE bool operator<(const Item& other) const {
     return its_key != other.its_key ? its_key < other.its_key : its_place < other.its_place;
@@ -91,3 +91,15 @@ struct alignas(16) Item {
 };
 #endif
 static_assert(sizeof(Item) == (NUMBER_BYTES <= 4 ? 8 : 2 * NUMBER_BYTES), "");
+
+// A key that gives its number's bits back, and so is all that a sort of plain numbers needs to move.
+struct WholeKey {
+  // Taking this away moves the NaNs that have a sign from the least keys to the greatest.
+  static constexpr Key signed_nans = is_float ? (Key)((1ull << fraction_bits) - 1) : 0;
+  Key key;
+
+  CUNEST_DEVICE static WholeKey of(Bits bits, Key flip, unsigned) { return {((ordered(bits) - signed_nans) & all_bits) ^ flip}; }
+  CUNEST_DEVICE static WholeKey last() { return {all_bits}; }
+  CUNEST_DEVICE Bits bits(Key flip) const { return bits_of_key(((key ^ flip) + signed_nans) & all_bits); }
+  CUNEST_DEVICE bool operator<(const WholeKey& other) const { return key < other.key; }
+};

@@ -1,149 +1,196 @@
 // Writes the rows of a result whose elements come in the order of the source's.
+//
+// Each struct has `fill`, with which a thread turns a short row into tokens for `emit`, and `write`, with
+// which each run of `Lanes` lanes writes some places of a longer row.
 
-// Calls `visit(place, is_there, loaded)` with the whole warp, for each 32 places in turn.
-template <class Load, class Visit> CUNEST_DEVICE void for_each_place(unsigned begin, unsigned end, Load load, Visit visit) {
-  constexpr unsigned batch = 4;
-#pragma unroll 1
-  for (unsigned first = begin; first < end; first += 32 * batch) {
-    decltype(load(0)) loaded[batch] = {};
-#pragma unroll
-    for (unsigned k = 0; k < batch; k++) {
-      if (first + 32 * k + lane() < end) loaded[k] = load((size_type)(first + lane()) + 32 * k);
-    }
-#pragma unroll
-    for (unsigned k = 0; k < batch; k++) {
-      if (first + 32 * k < end) visit(first + 32 * k + lane(), first + 32 * k + lane() < end, loaded[k]);
-    }
-  }
-}
+// Where some places of a row go, and what `fold_chunks` left for them if the row has several chunks.
+template <class Total> struct Target {
+  unsigned start;
+  const Total* parts;
+  unsigned nth;
+};
 
-// Calls `visit(place, loaded)` for each place of one thread's row.
-template <class Load, class Visit> CUNEST_DEVICE void for_each_short_place(unsigned length, Load load, Visit visit) {
-  decltype(load(0)) loaded[thread_row] = {};
-#pragma unroll
-  for (unsigned place = 0; place < thread_row; place++) {
-    if (place < length) loaded[place] = load(place);
-  }
-#pragma unroll
-  for (unsigned place = 0; place < thread_row; place++) {
-    if (place < length) visit(place, loaded[place]);
-  }
-}
+template <unsigned Lanes> CUNEST_DEVICE unsigned first_lane() { return lane() / Lanes * Lanes; }
 
-#ifdef WITH_scan_short
-ROW_KERNEL(scan_short, row_threads) {
-  auto fill = [&](const Line& line, unsigned length, Sum* room) {
+struct Scanning : Summing {
+  using Token = Sum;
+  static constexpr bool only_joins = true;
+  CUNEST_DEVICE static void finish(const RowJob&, size_type, unsigned, Total, Total*) {}
+  CUNEST_DEVICE static void emit(const RowJob& job, unsigned index, Sum sum) { global<Sum>(job.elements.pool)[index] = sum; }
+
+  CUNEST_DEVICE static void fill(const RowJob& job, const Line& line, Token* room) {
+    Bits bits[thread_row];
+    load_short_row(line.length, bits, [&](size_type place) { return line.bits(job, place); });
     Sum total = 0;
-    for_each_short_place(length, [&](size_type place) { return line.bits(job, place); },
-                         [&](unsigned place, Bits bits) { room[place] = total += summand_of(bits); });
-  };
-  start_rows<Sum>(job, fill, [&](unsigned index, Sum sum) { global<Sum>(job.elements.pool)[index] = sum; });
-}
-#endif
-
-#ifdef WITH_scan_chunks
-ROW_KERNEL(scan_chunks, row_threads) {
-  for_each_chunk(job, [&](size_type number, const Chunk& chunk, const Line& line, unsigned begin, unsigned end) {
-    Sum carry = chunk.nth ? global<const Sum>(job.parts)[number] : 0;
-    for_each_place(begin, end, [&](size_type place) { return line.bits(job, place); }, [&](unsigned place, bool is_there, Bits bits) {
-      const Sum through = carry + fold_through_lane<Summing>(summand_of(bits));
-      if (is_there) global<Sum>(job.elements.pool)[chunk.start + place] = through;
-      carry = from_lane(through, 31);
-    });
-  });
-}
-#endif
-
-#ifdef WITH_softmax_short
-ROW_KERNEL(softmax_short, row_threads) {
-  auto fill = [&](const Line& line, unsigned length, Bits* room) {
-    const Normalising::Total total = fold_places<Normalising, 1, 4>(job, line, 0, length);
-#pragma unroll 1
-    for (unsigned place = 0; place < length; place++) room[place] = total.share_of(line.bits(job, place));
-  };
-  start_rows<Bits>(job, fill, [&](unsigned index, Bits bits) { global<Bits>(job.elements.pool)[index] = bits; });
-}
-#endif
-
-#ifdef WITH_softmax_chunks
-ROW_KERNEL(softmax_chunks, row_threads) {
-  for_each_chunk(job, [&](size_type number, const Chunk& chunk, const Line& line, unsigned begin, unsigned end) {
-    const Normalising::Total total = global<const Normalising::Total>(job.parts)[number - chunk.nth];
-    for_each_place(begin, end, [&](size_type place) { return line.bits(job, place); }, [&](unsigned place, bool is_there, Bits bits) {
-      if (is_there) global<Bits>(job.elements.pool)[chunk.start + place] = total.share_of(bits);
-    });
-  });
-}
-#endif
-
-#ifdef WITH_filter_short
-ROW_KERNEL(filter_short, row_threads) {
-  auto fill = [&](const Line& line, unsigned, size_type* room) {
-    for_each_short_place(line.length, [&](size_type place) { return FOLD::map(job, line, place); }, [&](unsigned place, unsigned is_kept) {
-      if (is_kept) *room++ = line.element(job, place);
-    });
-  };
-  start_rows<size_type>(job, fill, [&](unsigned index, size_type from) { move_element(job, index, from); });
-}
-#endif
-
-#ifdef WITH_filter_chunks
-ROW_KERNEL(filter_chunks, row_threads) {
-  if (!elements_fit(job)) return;
-  for_each_chunk(job, [&](size_type number, const Chunk& chunk, const Line& line, unsigned begin, unsigned end) {
-    const size_type offset = global<const Row>(job.rows.pool)[chunk.row].address - job.elements.pool;
-    unsigned next = (unsigned)(offset / job.elements.stride) + (chunk.nth ? global<const unsigned>(job.parts)[number] : 0);
-    for_each_place(begin, end, [&](size_type place) { return FOLD::map(job, line, place); }, [&](unsigned place, bool, unsigned is_kept) {
-      const unsigned kept = __ballot_sync(all_lanes, is_kept);
-      if (is_kept) move_element(job, next + __popc(kept & ((1u << lane()) - 1)), line.element(job, place));
-      next += __popc(kept);
-    });
-  });
-}
-#endif
-
-#ifdef WITH_copy_short
-ROW_KERNEL(copy_short, row_threads) {
-  auto fill = [&](const Line& line, unsigned length, size_type* room) {
-    for (unsigned place = 0; place < length; place++) room[place] = line.element(job, place);
-  };
-  start_rows<size_type>(job, fill, [&](unsigned index, size_type from) { move_element(job, index, from); });
-}
-#endif
-
-#ifdef WITH_copy_chunks
-ROW_KERNEL(copy_chunks, row_threads) {
-  for_each_chunk(job, [&](size_type, const Chunk& chunk, const Line& line, unsigned begin, unsigned end) {
-    for (unsigned place = begin + lane(); place < end; place += 32) move_element(job, chunk.start + place, line.element(job, place));
-  });
-}
-#endif
-
-#ifdef WITH_pad_rows
-// A warp writes a stretch of the matrix, whatever rows that crosses.
-ROW_KERNEL(pad_rows, row_threads) {
-  constexpr unsigned batch = 8;
-  const Lines lines(job);
-  const unsigned width = (unsigned)job.per_row, cells = (unsigned)lines.count * width;
-  if (!cells) return;
-  const unsigned rows_on = 32 / width, places_on = 32 % width;
-  for (size_type first = 32 * batch * warp_in_grid(); first < cells; first += batch * threads_in_grid()) {
-    const unsigned cell = (unsigned)first + lane();
-    unsigned row = cell / width, place = cell % width, loaded_row = ~0u;
-    Line line = {};
-    Bits bits[batch];
 #pragma unroll
-    for (unsigned k = 0; k < batch; k++) {
-      if (row != loaded_row) line = lines[loaded_row = row];
-      bits[k] = place < line.length ? line.bits(job, place) : low_bytes_of<Bits>(job.bounds);
-      place += places_on;
-      row += rows_on + (place >= width);
-      if (place >= width) place -= width;
-    }
-#pragma unroll
-    for (unsigned k = 0; k < batch; k++) {
-      if (cell + 32 * k < cells) global<Bits>(job.rows.pool)[cell + 32 * k] = bits[k];
+    for (unsigned place = 0; place < thread_row; place++) {
+      total += summand_of(bits[place]);
+      if (place < line.length) room[place] = total;
     }
   }
+
+  template <unsigned Lanes> CUNEST_DEVICE static void write(const RowJob& job, const Line& line, Places places, Target<Total> to) {
+    Sum carry = to.parts ? to.parts[to.nth] : 0;
+    for_each_place<Lanes>(places, [&](size_type place) { return line.bits(job, place); }, [&](unsigned place, bool is_there, Bits bits) {
+      const Sum through = scan_lanes<Lanes>(summand_of(bits), OpOf<Summing>());
+      if (is_there) emit(job, to.start + place, carry + through);
+      carry += from_lane(through, first_lane<Lanes>() + Lanes - 1);
+    });
+  }
+};
+
+// A row's greatest number, and the sum of e to the power of each less that, go in its first part.
+struct Normalising : OfNumbers {
+  using Token = Bits;
+  struct Total {
+    Real greatest, sum;
+  };
+  static constexpr bool only_joins = true;
+  CUNEST_DEVICE static Real infinity() { return low_bytes_of<float>(0x7f800000u); }
+  CUNEST_DEVICE static Total identity() { return {-infinity(), 0}; }
+  CUNEST_DEVICE static Total map(const RowJob&, Bits bits, unsigned) {
+    const Real value = real_of(bits);
+    return {value, value == infinity() ? low_bytes_of<float>(0x7fc00000u) : Real(1)};
+  }
+  CUNEST_DEVICE static Total op(Total a, Total b) {
+    const Total high = a.greatest < b.greatest ? b : a, low = a.greatest < b.greatest ? a : b;
+    return {high.greatest, high.sum + low.sum * exp(low.greatest == high.greatest ? Real(0) : low.greatest - high.greatest)};
+  }
+  CUNEST_DEVICE static void finish(const RowJob&, size_type, unsigned, Total total, Total* first_part) { *first_part = total; }
+  CUNEST_DEVICE static void emit(const RowJob& job, unsigned index, Bits bits) { global<Bits>(job.elements.pool)[index] = bits; }
+
+  CUNEST_DEVICE static void fill(const RowJob& job, const Line& line, Token* room) {
+    Bits bits[thread_row];
+    load_short_row(line.length, bits, [&](size_type place) { return line.bits(job, place); });
+    Real powers[thread_row], greatest = -infinity(), sum = 0;
+#pragma unroll
+    for (unsigned place = 0; place < thread_row; place++) {
+      powers[place] = place < line.length ? real_of(bits[place]) : -infinity();
+      greatest = greater(greatest, powers[place]);
+    }
+#pragma unroll
+    for (unsigned place = 0; place < thread_row; place++) sum += powers[place] = exp(powers[place] - greatest);
+    const Real scale = 1 / sum;
+#pragma unroll
+    for (unsigned place = 0; place < thread_row; place++) {
+      if (place < line.length) room[place] = bits_of_real(powers[place] * scale);
+    }
+  }
+
+  template <unsigned Lanes> CUNEST_DEVICE static void write(const RowJob& job, const Line& line, Places places, Target<Total> to) {
+    const Total total = to.parts ? *to.parts : from_lane(fold_places<Normalising, Lanes>(job, line, places), first_lane<Lanes>());
+    const Real scale = 1 / total.sum;
+    for_each_place<Lanes>(places, [&](size_type place) { return line.bits(job, place); }, [&](unsigned place, bool is_there, Bits bits) {
+      if (is_there) emit(job, to.start + place, bits_of_real(exp(real_of(bits) - total.greatest) * scale));
+    });
+  }
+};
+
+struct Moving {
+  using Token = Moved;
+  using Total = unsigned;
+  CUNEST_DEVICE static void emit(const RowJob& job, unsigned index, Moved moved) { put_down(job, index, moved); }
+};
+
+struct Copying : Moving {
+  CUNEST_DEVICE static void fill(const RowJob& job, const Line& line, Token* room) {
+    Moved moved[thread_row];
+    load_short_row(line.length, moved, [&](size_type place) { return pick_up(job, line, place); });
+#pragma unroll
+    for (unsigned place = 0; place < thread_row; place++) {
+      if (place < line.length) room[place] = moved[place];
+    }
+  }
+
+  template <unsigned Lanes> CUNEST_DEVICE static void write(const RowJob& job, const Line& line, Places places, Target<Total> to) {
+    for_each_place<Lanes>(places, [&](size_type place) { return pick_up(job, line, place); }, [&](unsigned place, bool is_there, Moved moved) {
+      if (is_there) emit(job, to.start + place, moved);
+    });
+  }
+};
+
+// As a fold, it counts the elements that `Test` keeps.
+template <class Test> struct Filtering : Moving, Test {
+  CUNEST_DEVICE static Total identity() { return 0; }
+  CUNEST_DEVICE static Total map(const RowJob& job, Bits bits, unsigned) { return Test::keeps(job, bits); }
+  CUNEST_DEVICE static Total op(Total a, Total b) { return a + b; }
+  CUNEST_DEVICE static void finish(const RowJob& job, size_type row, unsigned, Total total, Total*) { global<unsigned>(job.lengths)[row] = total; }
+
+  // A plain number that has been tested is not loaded again.
+  CUNEST_DEVICE static Moved kept(const RowJob& job, const Line& line, unsigned place, Bits tested) {
+    return moves_numbers && role_of(job) != mask_rows ? (Moved)tested : pick_up(job, line, place);
+  }
+
+  CUNEST_DEVICE static void fill(const RowJob& job, const Line& line, Token* room) {
+    Bits bits[thread_row];
+    load_short_row(line.length, bits, [&](size_type place) { return Test::load(job, line, place); });
+#pragma unroll
+    for (unsigned place = 0; place < thread_row; place++) {
+      if (place < line.length && Test::keeps(job, bits[place])) *room++ = kept(job, line, place, bits[place]);
+    }
+  }
+
+  template <unsigned Lanes> CUNEST_DEVICE static void write(const RowJob& job, const Line& line, Places places, Target<Total> to) {
+    const unsigned own_team = all_lanes >> (32 - Lanes) << first_lane<Lanes>(), below = (1u << lane()) - 1;
+    unsigned next = to.start + (to.parts ? to.parts[to.nth] : 0);
+    for_each_place<Lanes>(places, [&](size_type place) { return Test::load(job, line, place); }, [&](unsigned place, bool is_there, Bits bits) {
+      const bool is_kept = is_there && Test::keeps(job, bits);
+      const unsigned keepers = __ballot_sync(all_lanes, is_kept) & own_team;
+      if (is_kept) emit(job, next + __popc(keepers & below), kept(job, line, place, bits));
+      next += __popc(keepers);
+    });
+  }
+};
+
+struct InRange : OfNumbers {
+  CUNEST_DEVICE static bool keeps(const RowJob& job, Bits bits) {
+    const Key key = key_of(bits);
+    return (key >= low_bytes_of<Key>(Row{job.bounds[0], job.bounds[1]})) & (key <= low_bytes_of<Key>(Row{job.bounds[2], job.bounds[3]}));
+  }
+};
+
+struct InMask : OfNumbers {
+  CUNEST_DEVICE static Bits load(const RowJob& job, const Line& line, size_type place) {
+    return *global<const unsigned char>(line.mask + place * job.other.level.form.stride);
+  }
+  CUNEST_DEVICE static bool keeps(const RowJob&, Bits flag) { return flag; }
+};
+
+#ifdef WITH_fold_short
+ROW_KERNEL(fold_short, row_threads) { fold_short<FOLD>(job); }
+#endif
+
+#ifdef WITH_fold_chunks
+ROW_KERNEL(fold_chunks, row_threads) { fold_chunks<FOLD>(job); }
+#endif
+
+#ifdef WITH_write_short
+// Lays the rows out, and writes all but the long ones.
+ROW_KERNEL(write_short, row_threads) {
+  using Token = FOLD::Token;
+  lay_out_rows(job, [&](unsigned row, const Line& line, unsigned start, unsigned length) {
+    const bool is_short = line.length <= thread_row, is_long = line.length > team_row;
+    prefetch_for_team(job, line);
+    write_short_rows<Token>(start, is_short ? length : 0, !is_short, [&](Token* room) { FOLD::fill(job, line, room); },
+                            [&](unsigned index, Token token) { FOLD::emit(job, index, token); });
+    if (!__any_sync(all_lanes, !is_short)) return;
+    for_each_team_row(job, line, [&](unsigned holder, const Line& its) {
+      FOLD::write<team_lanes>(job, its, {0, its.length}, {from_lane(start, holder)});
+    });
+    // Rows that were counted have been listed too. They get their start in place of their length.
+    if (!job.lengths) list_for_warps(job, is_long, {line.address, line.length, row, start});
+    else if (is_long) global<unsigned>(job.lengths)[row] = start;
+  });
+}
+#endif
+
+#ifdef WITH_write_chunks
+ROW_KERNEL(write_chunks, row_threads) {
+  const bool fits = elements_fit(job);
+  for_each_chunk(job, [&](const WarpChunk& chunk) {
+    const unsigned start = job.lengths ? global<const unsigned>(job.lengths)[chunk.row] : chunk.start;
+    const FOLD::Total* parts = chunk.is_whole_row() ? nullptr : chunk.parts<const FOLD::Total>(job);
+    if (fits) FOLD::write<32>(job, chunk.line, chunk.places, {start, parts, chunk.nth});
+  });
 }
 #endif
