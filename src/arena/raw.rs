@@ -137,10 +137,15 @@ impl RawArena {
         }
     }
 
+    /// The length of `pool`, if the host knows that it holds its rows end to end and in order.
+    pub fn known_flat_len(&self, pool: usize) -> Option<usize> {
+        let known: Option<usize> = lock(&self.known).flat_lens.get(pool).copied().flatten();
+        known.filter(|_| !self.block.is_captured())
+    }
+
     /// The length of `pool` if it is flat, which `find` works out unless it is known.
     pub fn flat_len_or(&self, pool: usize, find: impl FnOnce() -> Result<usize>) -> Result<usize> {
-        let known: Option<usize> = lock(&self.known).flat_lens.get(pool).copied().flatten();
-        if let Some(len) = known.filter(|_| !self.block.is_captured()) {
+        if let Some(len) = self.known_flat_len(pool) {
             return Ok(len);
         }
         let (len, pools) = (find()?, self.plan()?.extents.len());

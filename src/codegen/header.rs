@@ -20,6 +20,7 @@ pub(crate) const DEVICE_LIBRARY: &str = concat!(
     include_str!("../gpu/cuda/teams.cuh"),
     include_str!("../gpu/cuda/rows.cuh"),
     include_str!("../gpu/cuda/reduction.cuh"),
+    include_str!("../gpu/cuda/scanning.cuh"),
     include_str!("../gpu/cuda/traversal.cuh"),
     include_str!("../gpu/cuda/allocate.cuh"),
     include_str!("../gpu/cuda/signature.cuh"),

@@ -13,7 +13,7 @@ pub(super) const SUMMARY_BYTES: u64 = 24;
 pub(super) const CUT_ROW_BYTES: u64 = 56;
 pub(super) const SCAN_THREADS: u64 = 512;
 pub(super) const MIN_TILE_SHIFT: u64 = 8;
-pub(super) const SEAM_WORDS: u64 = 10;
+pub(super) const SEAM_WORDS: u64 = 20;
 pub(super) const MAX_PARTIAL_WORDS: u64 = 32;
 pub(super) const THREAD_ROW: u64 = 16;
 pub(super) const TEAM_ROW: u64 = 128;
@@ -136,7 +136,7 @@ params! {
     RowInput { level: Level, offset, counters, pools }
     RowJob {
         source: RowInput, other: RowInput, other_role, most, descends, bounds: [u64; 4], word,
-        root, per_row, rows: PoolRoom, elements: PoolRoom, lengths, totals, group_starts, status,
+        root, per_row, rows: PoolRoom, elements: PoolRoom, lengths, totals, group_starts, flat_total, status,
         lists: [ChunkList; 2], parts, items: [u64; 2], most_items, round, digit_bits, finishes
     }
 }

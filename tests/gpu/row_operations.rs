@@ -42,6 +42,7 @@ fn rows_are_scanned_sorted_filtered_and_padded() {
         |bench| numbers::the_rest_agree::<f32, _>(bench, 5),
         |bench| numbers::the_rest_agree::<f64, _>(bench, 6),
         |bench| numbers::the_rest_agree::<i128, _>(bench, 7),
+        numbers::a_sort_keeps_the_bits_of_every_nan,
         #[cfg(feature = "half")]
         |bench| numbers::the_rest_agree::<half::f16, _>(bench, 8),
     ]);
@@ -65,6 +66,8 @@ fn elements_move_whole_from_rows_of_every_form() {
         elements::rows_of_every_form_agree,
         elements::elements_move_with_their_rows,
         elements::groups_of_any_size_are_stable,
+        elements::keys_of_any_width_are_grouped,
+        elements::many_rows_agree_before_and_after_a_patch,
         elements::no_rows_and_empty_rows_give_empty_results,
     ]);
 }

@@ -1,7 +1,7 @@
 //! Every kernel compiles under NVRTC and nvcc.
 
 use cunest::Program;
-use cunest_test_support::kernels::jagged::{KERNELS, REDUCTIONS, header};
+use cunest_test_support::kernels::jagged::{KERNELS, REDUCTIONS, SCANS, header};
 
 fn entries(ptx: &str) -> usize {
     ptx.matches(".entry ").count()
@@ -19,13 +19,13 @@ fn the_helpers_compile_under_nvrtc() {
 fn the_helpers_compile_under_nvcc_with_no_warning() {
     let Some(mut nvcc) = cunest_test_support::nvcc() else { return };
     let folder = tempfile::tempdir().unwrap();
-    let source = format!("{}{KERNELS}{REDUCTIONS}", header().text().unwrap());
+    let source = format!("{}{KERNELS}{REDUCTIONS}{SCANS}", header().text().unwrap());
     std::fs::write(folder.path().join("all.cu"), source).unwrap();
     let options = ["--ptx", "-std=c++17", "-arch=sm_90", "--Werror=all-warnings", "all.cu"];
     let output = nvcc.current_dir(&folder).args(options).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let ptx = std::fs::read_to_string(folder.path().join("all.ptx")).unwrap();
-    let expected = KERNELS.matches("\nKERNEL ").count() + REDUCTIONS.matches("\nKERNEL ").count();
+    let expected = [KERNELS, REDUCTIONS, SCANS].concat().matches("\nKERNEL ").count();
     assert_eq!(entries(&ptx), expected);
 }
 

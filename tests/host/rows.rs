@@ -22,6 +22,7 @@ fn rows_are_scanned_sorted_filtered_and_padded() {
     numbers::the_rest_agree::<u8, _>(&host(), 1);
     numbers::the_rest_agree::<i128, _>(&host(), 2);
     numbers::the_rest_agree::<f32, _>(&host(), 3);
+    numbers::a_sort_keeps_the_bits_of_every_nan(&host());
 }
 
 #[test]
@@ -36,6 +37,8 @@ fn elements_move_whole_from_rows_of_every_form() {
     elements::rows_of_every_form_agree(&host());
     elements::elements_move_with_their_rows(&host());
     elements::groups_of_any_size_are_stable(&host());
+    elements::keys_of_any_width_are_grouped(&host());
+    elements::many_rows_agree_before_and_after_a_patch(&host());
     elements::no_rows_and_empty_rows_give_empty_results(&host());
 }
 

@@ -5,11 +5,13 @@
 namespace cunest {
 namespace detail {
 
-// Each tile has room for the rows that cross its ends: for so many reductions of one launch, with so
-// many words of results in all. Later reductions share one more room, of that many words each.
+// Each tile has room for the rows that cross its ends: for so many reductions and scans of one launch,
+// with so many words of results in all. Later reductions share one more room, of that many words each.
 inline constexpr unsigned max_reductions = 4, max_partial_words = 32;
-// A tile's 32-bit counters: the arrivals of each room, padding, and a 64-bit record for each end.
-inline constexpr unsigned seam_words = max_reductions + 2 + 4;
+// Where each kind starts among a tile's 32-bit counters. First come the arrivals of each room, and
+// padding. Then each end has a 64-bit record, and a count of its scans. Last, each room has two states.
+inline constexpr unsigned first_record = max_reductions + 2, first_scan_count = first_record + 4;
+inline constexpr unsigned first_state = first_scan_count + 2, seam_words = first_state + 2 * max_reductions;
 // One thread reduces a short row, a team of lanes a middling one, and warps a longer one.
 inline constexpr unsigned short_row = 24, middling_row = 192, team_lanes = 8;
 

@@ -190,6 +190,16 @@ template <class Visit> CUNEST_DEVICE void for_each_group(const Rows& rows, Visit
   }
 }
 
+// The lane whose row has the `nth` of all their elements, where each has counted those `through` its own.
+CUNEST_DEVICE unsigned holder_of(unsigned nth, unsigned through) {
+  unsigned holder = 0;
+#pragma unroll
+  for (unsigned step = 16; step; step /= 2) {
+    if (from_lane(through, holder + step - 1) <= nth) holder += step;
+  }
+  return holder;
+}
+
 // Calls `visit(address of the row, position)` for each element, neighbours on neighbouring lanes.
 template <unsigned Unroll = 4, class Visit> CUNEST_DEVICE void for_each_element(const Level& level, Visit visit) {
   const Rows rows(level);
@@ -205,11 +215,7 @@ template <unsigned Unroll = 4, class Visit> CUNEST_DEVICE void for_each_element(
     const unsigned through = sum_through_lane(count), total = from_lane(through, 31);
     for (unsigned done = 0; done < total;) {
       const unsigned mine = done + lane();
-      unsigned holder = 0;
-#pragma unroll
-      for (unsigned step = 16; step; step /= 2) {
-        if (from_lane(through, holder + step - 1) <= mine) holder += step;
-      }
+      const unsigned holder = holder_of(mine, through);
       const unsigned before = from_lane(through - count, holder);
       const size_type address = from_lane(member.row.address, holder);
       // Inside a long row, one search serves many rounds.

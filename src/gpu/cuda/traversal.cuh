@@ -26,14 +26,25 @@ template <class T> class Traversal {
   // The same lengths and values give the same bits, in any launch.
   template <class R, class Map, class Op, class Out>
   CUNEST_DEVICE void reduce_rows(R identity, Map map, Op op, Out out) const {
-    using namespace detail;
-    using Value = decltype(value_of(call(map, lvalue_of<T>(), Position(), 0)));
-    using Usual = Accumulator<R, Value, Op>;
-    using Signed = Accumulator<R, Value, Op, true>;
-    if constexpr (!Same<Usual, Signed>::value) {
+    using Usual = Total<R, Map, Op, false>;
+    using Signed = Total<R, Map, Op, true>;
+    if constexpr (!detail::Same<Usual, Signed>::value) {
       if (identity < 0) return reduce_as<Signed>(identity, map, op, out);
     }
     reduce_as<Usual>(identity, map, op, out);
+  }
+
+  // Gives each element what `reduce_rows` would for its row up to and with itself. Here `op` need not
+  // be commutative, and `map` may be called twice for an element. `out` is a pointer indexed by
+  // `Position::index`, or a function of (element, position, result) that may overwrite that element.
+  template <class R, class Map, class Op, class Out>
+  CUNEST_DEVICE void scan_rows(R identity, Map map, Op op, Out out) const {
+    using Usual = Total<R, Map, Op, false>;
+    using Signed = Total<R, Map, Op, true>;
+    if constexpr (!detail::Same<Usual, Signed>::value) {
+      if (identity < 0) return scan_as<Signed>(identity, map, op, out);
+    }
+    scan_as<Usual>(identity, map, op, out);
   }
 
   // Calls `f(Slice<T> elements, Position first, Warp)` for each row, with all threads of one warp.
@@ -47,13 +58,16 @@ template <class T> class Traversal {
   }
 
  private:
+  template <class R, class Map, class Op, bool Negative>
+  using Total = detail::Accumulator<R, decltype(detail::value_of(detail::call(detail::lvalue_of<Map>(), detail::lvalue_of<T>(), Position(), 0))), Op, Negative>;
+
   CUNEST_DEVICE void expect_element_type() const {
     CUNEST_EXPECT(sizeof(T) == level_.form.stride, "a traversal of another element type");
   }
 
   // The record of the row that starts in `tile` and goes on, or else of the one that reaches into it.
   CUNEST_DEVICE size_type& seam_record(unsigned tile, bool starts_here) const {
-    return detail::global<size_type>(seam_counters_ + 4 * (detail::max_reductions + 2) * max_tiles_)[2 * tile + starts_here];
+    return detail::global<size_type>(seam_counters_ + 4 * detail::first_record * max_tiles_)[2 * tile + starts_here];
   }
 
   CUNEST_DEVICE detail::CutRow& cut_row(unsigned tile) const {
@@ -143,6 +157,45 @@ template <class T> class Traversal {
       }
       if (is_done) first += threads_in_grid() / 32;
     }
+  }
+
+  template <class R, class Map, class Op, class Out>
+  CUNEST_DEVICE void scan_as(const R identity, Map& map, Op& op, Out& out) const {
+    using namespace detail;
+    expect_element_type();
+    const Rows rows(level_);
+    const Scan<T, R, Map, Op, Out> scan = {rows, identity, map, op, out};
+    for_each_group(rows, [&](const Member& member) {
+      const size_type length = member.row.length, index = member.index();
+      // Only long rows are cut. The others belong to the tile that their group starts in.
+      const bool is_long = length > middling_row;
+      const unsigned count = is_long || !member.group_starts_here ? 0 : (unsigned)length;
+      if (count) prefetch(member.row.address);
+      scan.short_rows(member, index, count);
+      const bool is_here = is_long && member.before(index, member.tile) != member.before(index, member.tile + 1);
+      for (unsigned left = __ballot_sync(all_lanes, is_here); left; left &= left - 1) {
+        const unsigned holder = __ffs(left) - 1;
+        const size_type visit = member.visit - lane() + holder, its_index = from_lane(index, holder);
+        const LongRow row = {from_lane(member.row.address, holder), from_lane(length, holder), rows.row_of(visit),
+                             its_index, its_index + visit * row_cost, member.tile_shift};
+        const bool starts_here = row.tile_of(0) == member.tile, is_cut = row.tile_of(0) != row.tile_of(row.length - 1);
+        if (is_cut && !SeamRoom::next(seam_record(member.tile, starts_here), Words<R>::count).is_last()) {
+          scan.template stretch<true>(row.in(member.tile), scan.carry_into(row, member.tile, take_carries<R>(row, member.tile)));
+        } else if (starts_here) {
+          scan.alone(row);
+        }
+      }
+    });
+  }
+
+  // All tiles of a row have seen as many scans, so that count tells this one's states from stale ones.
+  template <class R> CUNEST_DEVICE detail::Carries<R> take_carries(const detail::LongRow& row, unsigned tile) const {
+    using namespace detail;
+    const bool starts_here = row.tile_of(0) == tile;
+    const SeamRoom room = SeamRoom::take(seam_record(tile, starts_here), Words<R>::count);
+    unsigned *counters = global<unsigned>(seam_counters_), scans = 0;
+    if (lane() == 0) scans = ++counters[first_scan_count * max_tiles_ + 2 * tile + starts_here];
+    return {counters + (first_state + 2 * room.number) * max_tiles_, seams_in<R>(room, 0).parts, 2 * from_lane(scans, 0), row.tile_of(0)};
   }
 
   template <class F, class Team>

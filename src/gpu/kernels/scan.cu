@@ -190,8 +190,9 @@ extern "C" __global__ void __launch_bounds__(scan_threads) cunest_finish_scan(Sc
   unsigned shift = min_tile_shift;
   while (cost > scan.max_tiles << shift) shift++;
   auto tiles_before = [&](size_type point) { return (unsigned)((lesser(point, cost) + (1ull << shift) - 1) >> shift); };
-  for (size_type i = thread_in_grid(); scan.seams && i < scan.max_tiles * seam_words; i += threads_in_grid()) {
-    global<unsigned>(scan.seams)[i] = 0;
+  static_assert(seam_words % 4 == 0, "");
+  for (size_type i = thread_in_grid(); scan.seams && i < scan.max_tiles * (seam_words / 4); i += threads_in_grid()) {
+    global<ulonglong2>(scan.seams)[i] = make_ulonglong2(0, 0);
   }
 
   for (size_type first = span.begin; first < span.end; first += scan_threads) {

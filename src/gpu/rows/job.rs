@@ -28,6 +28,16 @@ impl RowInput<'_> {
 }
 
 impl RowOperation<'_> {
+    /// The result's elements, if its rows can start where the source's do.
+    fn flat_total(&self) -> Option<u64> {
+        let keeps_lengths: bool = matches!(
+            self.work,
+            RowWork::RunningSum | RowWork::Softmax | RowWork::Sort { most: usize::MAX, .. }
+        );
+        let total: u64 = self.source.flat_len.filter(|_| keeps_lengths)? as u64;
+        (self.source.level.param.table == 0 && total <= self.source.level.most().1).then_some(total)
+    }
+
     /// All of the parameter but its temporaries. `result` is a `Vec`, or a `Vec` of `Vec`s, with
     /// the [capacities](Self::capacities) that the work needs.
     pub(super) fn job(&self, result: &Pools<'_>) -> Result<RowJob> {
@@ -38,6 +48,7 @@ impl RowOperation<'_> {
             rows: result.room_to_lay_out(1)?,
             most: NONE,
             per_row: 1,
+            flat_total: self.flat_total().unwrap_or(NONE),
             ..Default::default()
         };
         assert!(result.form(1)?.is_slice() && result.plan.extents[0].bytes == 16);

@@ -6,9 +6,8 @@ use crate::gpu::params::{
     CHUNK_LENGTH, MOST_PICKED, MOST_THREAD_ITEMS, SORT_THREADS, THREAD_ITEM_BYTES, THREAD_ROW, grid,
 };
 
-/// About the blocks that a large card runs at once. Most rounds find nothing to merge, and then take
-/// as long as their blocks need to start.
-const MOST_BLOCKS: u64 = 1 << 10;
+/// A few times the blocks that a large card runs at once.
+const MOST_BLOCKS: u64 = 1 << 12;
 
 pub(super) fn plan_sort(steps: &mut Steps<'_>) -> Result<()> {
     // As `Sorted` in `sort.cu`: plain numbers need no places.
@@ -31,11 +30,12 @@ pub(super) fn plan_sort(steps: &mut Steps<'_>) -> Result<()> {
     }
     steps.for_each_row("sort_short", "");
     steps.finish_with_chunks("sort_by_warps", "");
-    let tiles: u64 = steps.job.lists[1].capacity;
-    steps.launch("sort_by_blocks", "", grid(tiles.min(4 * MOST_BLOCKS), SORT_THREADS));
+    let blocks: u64 = MOST_BLOCKS.min(32 * steps.most_warps() / SORT_THREADS);
+    let config = grid(steps.job.lists[1].capacity.min(blocks), SORT_THREADS);
+    steps.launch("sort_by_blocks", "", config);
     for round in 0..rounds {
         steps.job.round = round.into();
-        steps.launch("merge_runs", "", grid(tiles.min(MOST_BLOCKS), SORT_THREADS));
+        steps.launch("merge_runs", "", config);
     }
     Ok(())
 }

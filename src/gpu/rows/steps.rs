@@ -6,15 +6,17 @@ use super::job::DENSE_VALUES;
 use crate::error::Result;
 use crate::gpu::library::Kernel;
 use crate::gpu::params::{
-    CHUNK_BYTES, CHUNK_LENGTH, ChunkList, ROW_THREADS, RowJob, TEAM_ROW, in_blocks_of,
-    threads_for_rows,
+    CHUNK_BYTES, CHUNK_LENGTH, ChunkList, NONE, ROW_THREADS, RowJob, TEAM_ROW, THREAD_ROW,
+    in_blocks_of,
 };
 use crate::gpu::row_kernel::RowKernel;
 use crate::gpu::scope::Scope;
 use crate::schema::Scalar;
 
-/// About twice the warps that a large card runs at once. Kernels loop over the rest of their chunks.
-const MOST_WARPS: u64 = 1 << 14;
+/// About the warps that a large card runs at once.
+const CARD_WARPS: u64 = 1 << 13;
+
+const MANY: u64 = 8;
 
 #[derive(Debug)]
 pub(super) struct Step {
@@ -38,7 +40,13 @@ pub(super) struct Steps<'a> {
 
 impl Steps<'_> {
     pub fn thread_for_each_row(&self) -> LaunchConfig {
-        in_blocks_of(ROW_THREADS, threads_for_rows(self.rows))
+        in_blocks_of(ROW_THREADS, self.rows)
+    }
+
+    /// The most warps for a kernel that loops over a list. Many share its work best, but take the
+    /// longest to find that there is none, as they will if the rows are short.
+    pub fn most_warps(&self) -> u64 {
+        if self.elements <= THREAD_ROW * self.rows { CARD_WARPS / 2 } else { CARD_WARPS * MANY }
     }
 
     /// The size of a key with its place, which also holds any reduction's part.
@@ -81,7 +89,9 @@ impl Steps<'_> {
     }
 
     pub fn sum_lengths(&mut self) {
-        self.push(RowKernel::untyped("sum_result"), None);
+        if self.job.flat_total == NONE {
+            self.push(RowKernel::untyped("sum_result"), None);
+        }
     }
 
     pub fn for_each_row(&mut self, name: &'static str, fold: &'static str) {
@@ -89,7 +99,7 @@ impl Steps<'_> {
     }
 
     pub fn for_each_chunk(&mut self, name: &'static str, fold: &'static str) {
-        let warps: u64 = self.job.lists[0].capacity.min(MOST_WARPS);
+        let warps: u64 = self.job.lists[0].capacity.min(self.most_warps());
         self.launch(name, fold, in_blocks_of(ROW_THREADS, 32 * warps));
     }
 

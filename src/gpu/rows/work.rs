@@ -11,6 +11,8 @@ pub(crate) const MOST_ITEMS: u64 = 1 << 31;
 pub(crate) struct RowInput<'a> {
     pub level: Level<'a>,
     pub offset: usize,
+    /// Their elements in all, if the rows are known to lie end to end whenever the work runs.
+    pub flat_len: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -22,7 +22,9 @@ pub(super) struct Request<'a> {
 fn input<'a>(source: Source<'a>, scope: Scope<'a>) -> Result<RowInput<'a>> {
     let level: Level<'a> = source.arena.lend(scope)?.pools.level(source.pool)?;
     source.expect_at_most(level.most().0.max(level.most().1))?;
-    Ok(RowInput { level, offset: source.offset })
+    let flat_len: Option<usize> =
+        source.arena.known_flat_len(source.pool).filter(|_| !scope.is_for_graph());
+    Ok(RowInput { level, offset: source.offset, flat_len })
 }
 
 impl<'a> Request<'a> {

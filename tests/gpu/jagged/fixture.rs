@@ -165,6 +165,12 @@ pub fn seeded_rows(seed: u64) -> Rows {
     rows
 }
 
+/// Rows that cross no tile, a few, and more than 32 times 32.
+pub fn cut_rows() -> Rows {
+    let rng = &mut Rng::with_seed(7);
+    [193, 0, 5000, 3, 400_000, 257, 30_000, 192, 900].map(|len| row(rng, len)).into()
+}
+
 pub fn seeded_forms(seed: u64) -> Vec<Forms> {
     let rng = &mut Rng::with_seed(seed);
     let make = |(index, compact): (usize, Vec<i32>)| {

@@ -12,4 +12,5 @@ mod overflow;
 mod recursive;
 mod reductions;
 mod room;
+mod scans;
 mod traverse;

@@ -2,15 +2,8 @@
 
 use cunest::jagged::Graph;
 use cunest::path;
-use fastrand::Rng;
 
 use super::fixture::*;
-
-/// Rows that cross no tile, a few, and more than 32 times 32.
-fn cut_rows() -> Rows {
-    let rng = &mut Rng::with_seed(7);
-    [193, 0, 5000, 3, 400_000, 257, 30_000, 192, 900].map(|len| row(rng, len)).into()
-}
 
 #[test]
 fn an_int_identity_does_not_make_float_sums_whole() {

@@ -5,8 +5,9 @@
 template <class T> CUNEST_DEVICE void put(const RowJob& job, size_type row, T value) { global<T>(job.rows.pool)[row] = value; }
 
 struct OfNumbers {
-  // If so, a later kernel needs only the parts of the rows that have several chunks.
-  static constexpr bool only_joins = false;
+  // What a later kernel needs. The first is for folds that are themselves the result.
+  enum Needs { whole_totals, totals_of_cut_rows, carries };
+  static constexpr Needs needs = whole_totals;
   CUNEST_DEVICE static Bits load(const RowJob& job, const Line& line, size_type place) { return line.bits(job, place); }
 };
 
@@ -92,12 +93,11 @@ template <class Fold> CUNEST_DEVICE void fold_short(const RowJob& job) {
   const Lines lines(job);
   for_each_line(lines, [&](size_type row, const Line& line) {
     const bool is_short = line.length <= thread_row;
-    prefetch_for_team(job, line);
     const typename Fold::Total total = fold_places<Fold, 1>(job, line, {0, is_short ? line.length : 0});
     if (row < lines.count) Fold::finish(job, row, line.length, total, nullptr);
     if (!__any_sync(all_lanes, !is_short)) return;
     __syncwarp();
-    for_each_team_row(job, line, [&](unsigned holder, const Line& its) {
+    for_each_team_row(job, !is_short && line.length <= team_row, line, [&](unsigned holder, const Line& its) {
       const typename Fold::Total total = fold_places<Fold, team_lanes>(job, its, {0, its.length});
       if (its.length && lane() % team_lanes == 0) Fold::finish(job, row - lane() + holder, its.length, total, nullptr);
     });
@@ -108,9 +108,11 @@ template <class Fold> CUNEST_DEVICE void fold_short(const RowJob& job) {
 template <class Fold> CUNEST_DEVICE void fold_chunks(const RowJob& job) {
   using Total = typename Fold::Total;
   static_assert(sizeof(Total) <= sizeof(Item), "");
+  if (Fold::needs != Fold::whole_totals && !status_of(job).has_cut_rows) return;
   for_each_chunk(job, [&](const WarpChunk& chunk) {
-    if (Fold::only_joins && chunk.is_whole_row()) return;
-    Total total = fold_places<Fold, 32>(job, chunk.line, chunk.places);
+    if (Fold::needs != Fold::whole_totals && chunk.is_whole_row()) return;
+    const bool is_needed = Fold::needs != Fold::carries || chunk.places.end < chunk.length;
+    Total total = fold_places<Fold, 32>(job, chunk.line, is_needed ? chunk.places : Places{});
     Total* parts = chunk.parts<Total>(job);
     if (!chunk.is_whole_row()) {
       if (lane() == 0) parts[chunk.nth] = total;

@@ -12,7 +12,7 @@ struct RowStatus {
   size_type listed[2];  // the chunks in each list
   size_type taken[2];   // the bytes that the last result took in each pool
   size_type items;      // taken from each buffer of a sort
-  unsigned faults, longest;
+  unsigned faults, longest, has_cut_rows;
   unsigned not_first_fault;  // the bits of its position, flipped
 };
 
@@ -36,7 +36,9 @@ struct RowJob {
   size_type root, per_row;  // the result's first pool has so many items for each row
   PoolRoom rows, elements;  // the second has a stride of 0 if the result has no rows
   size_type lengths;        // if not 0, the 32-bit lengths of the result's rows
-  size_type totals, group_starts, status;
+  size_type totals, group_starts;
+  size_type flat_total;  // unless `none`, the source's rows lie end to end with so many elements, as the result's will
+  size_type status;
   ChunkList lists[2];
   size_type parts, items[2], most_items;
   size_type round, digit_bits;  // of a sort that takes several

@@ -35,37 +35,73 @@ extern "C" __global__ void __launch_bounds__(scan_threads, 2) cunest_sum_result(
 }
 #endif
 
+// Where the first of the warp's 32 rows goes among the result's elements.
+CUNEST_DEVICE unsigned start_of_group(const RowJob& job, size_type row, const Line& line) {
+  if (job.flat_total == none) return (unsigned)global<const size_type>(job.group_starts)[row / 32];
+  const Form& form = job.source.level.form;
+  const unsigned filled = __ballot_sync(all_lanes, line.length != 0);
+  const size_type offset = from_lane(line.address, filled ? __ffs(filled) - 1 : 0) - (size_type)form.pool;
+  return (unsigned)lesser(offset / (has_plain_source ? sizeof(Bits) : form.stride), job.flat_total);
+}
+
 // Writes the result's descriptors, and calls `visit(row, line, start, length)` with the whole warp.
 // If the elements do not fit, every line is empty.
 template <class Visit> CUNEST_DEVICE void lay_out_rows(const RowJob& job, Visit visit) {
   const Lines lines(job);
-  const bool fits = elements_fit(job);
+  const bool all_fit = elements_fit(job);
   for_each_line(lines, [&](size_type row, Line line) {
-    const unsigned group_start = (unsigned)global<const size_type>(job.group_starts)[row / 32];
-    const unsigned length = fits ? result_length(job, lines, row, line) : 0;
-    const unsigned start = (fits ? group_start : 0) + sum_through_lane(length) - length;
+    unsigned start = start_of_group(job, row, line), length = result_length(job, lines, row, line);
+    const unsigned through = sum_through_lane(length);
+    // Only a kernel that wrote what it was lent to read can make flat rows overrun.
+    const bool overruns = __any_sync(all_lanes, (size_type)start + through > job.flat_total);
+    if (overruns) report(job, broken_rows);
+    start += through - length;
+    if (overruns || !all_fit) start = length = 0;
     if (row < lines.count) global<ulonglong2>(job.rows.pool)[row] = make_ulonglong2(job.elements.pool + start * job.elements.stride, length);
     if (!length) line.length = 0;
     visit((unsigned)row, line, start, length);
   });
 }
 
-// Each lane has a row. `fill(room)` puts `count` tokens of a short one there, and `emit(index, token)`
-// is then called for neighbouring elements on neighbouring lanes. Other rows have a `count` of 0.
-template <class Token, class Fill, class Emit>
-CUNEST_DEVICE void write_short_rows(unsigned start, unsigned count, bool is_long, Fill fill, Emit emit) {
-  __shared__ Token of_warp[row_threads / 32][32 * thread_row];
-  Token* tokens = of_warp[threadIdx.x / 32];
-  const unsigned through = sum_through_lane(count), before = through - count, cuts = __ballot_sync(all_lanes, is_long);
-  if (!from_lane(through, 31)) return;
-  if (count) fill(tokens + before);
-  __syncwarp();
-  for (unsigned first = 0, last; first < 32; first = last + 1) {
-    last = cuts >> first ? first + __ffs(cuts >> first) - 1 : 31;
-    const unsigned shift = from_lane(start - before, first), end = from_lane(through, last);
-    for (unsigned i = from_lane(before, first) + lane(); i < end; i += 32) emit(i + shift, tokens[i]);
+// A warp gathers tokens for the result's elements in shared memory, so that its stores fill whole lines.
+constexpr unsigned staged_tokens = 32 * thread_row;
+
+template <class Token> CUNEST_DEVICE Token* own_tokens() {
+  __shared__ Token of_warp[row_threads / 32][staged_tokens];
+  return of_warp[threadIdx.x / 32];
+}
+
+// Calls `emit(index, token)` for `count` elements of the result from `start` on.
+template <class Token, class Emit> CUNEST_DEVICE void emit_run(const RowJob& job, unsigned start, const Token* tokens, unsigned count, Emit emit) {
+  const unsigned skew = ((unsigned)job.elements.pool / sizeof(Token) + start) % 32;
+#pragma unroll 4
+  for (int i = lane() - skew; i < (int)count; i += 32) {
+    if (i >= 0) emit(start + i, tokens[i]);
   }
-  __syncwarp();
+}
+
+// Each lane has a row, with `count` tokens unless it `is_skipped`. The whole warp calls `fill(is_due, offset)`
+// until each row has been due, and has put its tokens at that offset in the warp's own.
+template <class Token, class Fill, class Emit>
+CUNEST_DEVICE void write_staged_rows(const RowJob& job, unsigned start, unsigned count, bool is_skipped, Fill fill, Emit emit) {
+  if (is_skipped) count = 0;
+  const unsigned through = sum_through_lane(count), before = through - count, skipped = __ballot_sync(all_lanes, is_skipped);
+  for (unsigned left = __ballot_sync(all_lanes, count != 0); left;) {
+    const unsigned base = from_lane(before, __ffs(left) - 1);
+    const bool is_due = (left >> lane() & 1) && through - base <= staged_tokens;
+    unsigned due = __ballot_sync(all_lanes, is_due);
+    left &= ~due;
+    fill(is_due, before - base);
+    __syncwarp();
+    // The rows up to the next that is skipped lie side by side in the result.
+    while (due) {
+      const unsigned first = __ffs(due) - 1, later_skips = skipped >> first << first, run = due & ~later_skips & (later_skips - 1);
+      const unsigned begin = from_lane(before, first), end = from_lane(through, 31 - __clz(run));
+      emit_run(job, from_lane(start, first), own_tokens<Token>() + (begin - base), end - begin, emit);
+      due &= ~run;
+    }
+    __syncwarp();
+  }
 }
 
 template <class Word> CUNEST_DEVICE void move_words(size_type to, size_type from, unsigned bytes) {

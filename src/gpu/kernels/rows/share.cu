@@ -30,20 +30,10 @@ template <class Visit> CUNEST_DEVICE void for_each_line(const Lines& lines, Visi
   }
 }
 
-CUNEST_DEVICE bool is_for_team(const Line& line) { return line.length > thread_row && line.length <= team_row; }
-
-// Middling rows start to load while the short ones are worked on.
-CUNEST_DEVICE void prefetch_for_team(const RowJob& job, const Line& line) {
-  if (!is_for_team(line)) return;
-  prefetch(line.address);
-  prefetch(line.element(job, line.length / 2));
-  prefetch(line.element(job, line.length - 1));
-}
-
-// Calls `visit(holder, line)` with the whole warp, until each middling row has gone from the lane that
+// Calls `visit(holder, line)` with the whole warp, until each `wanted` row has gone from the lane that
 // holds it to a team. A team with nothing to do gets an empty line.
-template <class Visit> CUNEST_DEVICE void for_each_team_row(const RowJob& job, const Line& mine, Visit visit) {
-  for (unsigned left = __ballot_sync(all_lanes, is_for_team(mine)); left;) {
+template <class Visit> CUNEST_DEVICE void for_each_team_row(const RowJob& job, bool wanted, const Line& mine, Visit visit) {
+  for (unsigned left = __ballot_sync(all_lanes, wanted); left;) {
     unsigned waiting = 0;
 #pragma unroll
     for (unsigned team = 0; team < 32 / team_lanes; team++, left &= left - 1) {
@@ -118,6 +108,7 @@ CUNEST_DEVICE unsigned chunk_length_in(unsigned length) { return greater(chunk_l
 // Lists the rows of those lanes that are `wanted`, for `for_each_chunk`.
 CUNEST_DEVICE void list_for_warps(const RowJob& job, bool wanted, const Chunk& mine) {
   list_chunks(job, 0, chunk_length_in(mine.length), wanted, mine);
+  if (wanted && mine.length > chunk_length && !status_of(job).has_cut_rows) atomicOr(&status_of(job).has_cut_rows, 1u);
 }
 
 // A chunk that a warp has taken from the first list.

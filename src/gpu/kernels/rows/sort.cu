@@ -130,7 +130,9 @@ CUNEST_DEVICE bool take_items(const RowJob& job, Chunk& chunk) {
 ROW_KERNEL(sort_short, row_threads) {
   lay_out_rows(job, [&](unsigned row, const Line& line, unsigned start, unsigned length) {
     const bool is_long = line.length > thread_row, is_for_blocks = line.length > warp_items && job.most > most_picked;
-    auto fill = [&](Moved* room) {
+    auto fill = [&](bool is_due, unsigned offset) {
+      if (!is_due) return;
+      Moved* room = own_tokens<Moved>() + offset;
       Sorted items[thread_row];
       load_items(job, line, {0, line.length}, 1, items);
       sort_registers(items);
@@ -139,7 +141,7 @@ ROW_KERNEL(sort_short, row_threads) {
         if (rank < length) room[rank] = token_of(job, line, items[rank]);
       }
     };
-    write_short_rows<Moved>(start, is_long ? 0 : length, is_long, fill, [&](unsigned index, Moved token) { emit_token(job, index, token); });
+    write_staged_rows<Moved>(job, start, length, is_long, fill, [&](unsigned index, Moved token) { emit_token(job, index, token); });
     if (!__any_sync(all_lanes, is_long)) return;
     Chunk chunk = {line.address, line.length, row, start};
     const bool has_room = take_items(job, chunk);

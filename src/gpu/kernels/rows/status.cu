@@ -40,8 +40,12 @@ CUNEST_DEVICE void check_inputs(const Lines& lines) {
   __syncwarp();
 }
 
+CUNEST_DEVICE size_type result_total(const RowJob& job) {
+  return job.flat_total != none ? job.flat_total : global<const ScanTotals>(job.totals)->total;
+}
+
 CUNEST_DEVICE bool elements_fit(const RowJob& job) {
-  const size_type total = global<const ScanTotals>(job.totals)->total;
+  const size_type total = result_total(job);
   return total <= job.elements.pool_bytes && total * job.elements.stride <= job.elements.pool_bytes;
 }
 
@@ -60,7 +64,7 @@ CUNEST_DEVICE void wipe(const PoolRoom& room, size_type begin, size_type end) {
 CUNEST_DEVICE void finish_result(const RowJob& job) {
   const RowStatus& status = status_of(job);
   const bool has_rows = job.elements.stride, fits = !has_rows || elements_fit(job);
-  const size_type total = has_rows ? lesser(global<const ScanTotals>(job.totals)->total, job.elements.vast_length) : 0;
+  const size_type total = has_rows ? lesser(result_total(job), job.elements.vast_length) : 0;
   const size_type count = Lines(job).count * job.per_row, bytes = total * job.elements.stride;
   wipe(job.rows, count * job.rows.stride, status.taken[0]);
   wipe(job.elements, fits ? bytes : 0, status.taken[1]);

@@ -1,20 +1,14 @@
 // Writes the rows of a result whose elements come in the order of the source's.
 //
-// Each struct has `fill`, with which a thread turns a short row into tokens for `emit`, and `write`, with
-// which each run of `Lanes` lanes writes some places of a longer row.
-
-// Where some places of a row go, and what `fold_chunks` left for them if the row has several chunks.
-template <class Total> struct Target {
-  unsigned start;
-  const Total* parts;
-  unsigned nth;
-};
+// Each struct turns elements into tokens for its `emit`. With `fill`, a thread does so for a short row.
+// With `write`, each run of `Lanes` lanes does for some places of a longer one, and gives the count. The
+// `Total` that it goes on from comes from `start`, which gets the row's parts if it has several chunks.
 
 template <unsigned Lanes> CUNEST_DEVICE unsigned first_lane() { return lane() / Lanes * Lanes; }
 
 struct Scanning : Summing {
   using Token = Sum;
-  static constexpr bool only_joins = true;
+  static constexpr Needs needs = carries;
   CUNEST_DEVICE static void finish(const RowJob&, size_type, unsigned, Total, Total*) {}
   CUNEST_DEVICE static void emit(const RowJob& job, unsigned index, Sum sum) { global<Sum>(job.elements.pool)[index] = sum; }
 
@@ -29,13 +23,15 @@ struct Scanning : Summing {
     }
   }
 
-  template <unsigned Lanes> CUNEST_DEVICE static void write(const RowJob& job, const Line& line, Places places, Target<Total> to) {
-    Sum carry = to.parts ? to.parts[to.nth] : 0;
+  template <unsigned Lanes> CUNEST_DEVICE static Total start(const RowJob&, const Line&, const Total* parts, unsigned nth) { return parts ? parts[nth] : 0; }
+
+  template <unsigned Lanes> CUNEST_DEVICE static unsigned write(const RowJob& job, const Line& line, Places places, Total& carry, Token* room) {
     for_each_place<Lanes>(places, [&](size_type place) { return line.bits(job, place); }, [&](unsigned place, bool is_there, Bits bits) {
       const Sum through = scan_lanes<Lanes>(summand_of(bits), OpOf<Summing>());
-      if (is_there) emit(job, to.start + place, carry + through);
+      if (is_there) room[place - places.begin] = carry + through;
       carry += from_lane(through, first_lane<Lanes>() + Lanes - 1);
     });
+    return places.end - places.begin;
   }
 };
 
@@ -45,7 +41,7 @@ struct Normalising : OfNumbers {
   struct Total {
     Real greatest, sum;
   };
-  static constexpr bool only_joins = true;
+  static constexpr Needs needs = totals_of_cut_rows;
   CUNEST_DEVICE static Real infinity() { return low_bytes_of<float>(0x7f800000u); }
   CUNEST_DEVICE static Total identity() { return {-infinity(), 0}; }
   CUNEST_DEVICE static Total map(const RowJob&, Bits bits, unsigned) {
@@ -77,12 +73,16 @@ struct Normalising : OfNumbers {
     }
   }
 
-  template <unsigned Lanes> CUNEST_DEVICE static void write(const RowJob& job, const Line& line, Places places, Target<Total> to) {
-    const Total total = to.parts ? *to.parts : from_lane(fold_places<Normalising, Lanes>(job, line, places), first_lane<Lanes>());
+  template <unsigned Lanes> CUNEST_DEVICE static Total start(const RowJob& job, const Line& line, const Total* parts, unsigned) {
+    return parts ? *parts : from_lane(fold_places<Normalising, Lanes>(job, line, {0, line.length}), first_lane<Lanes>());
+  }
+
+  template <unsigned Lanes> CUNEST_DEVICE static unsigned write(const RowJob& job, const Line& line, Places places, Total total, Token* room) {
     const Real scale = 1 / total.sum;
     for_each_place<Lanes>(places, [&](size_type place) { return line.bits(job, place); }, [&](unsigned place, bool is_there, Bits bits) {
-      if (is_there) emit(job, to.start + place, bits_of_real(exp(real_of(bits) - total.greatest) * scale));
+      if (is_there) room[place - places.begin] = bits_of_real(exp(real_of(bits) - total.greatest) * scale);
     });
+    return places.end - places.begin;
   }
 };
 
@@ -102,10 +102,13 @@ struct Copying : Moving {
     }
   }
 
-  template <unsigned Lanes> CUNEST_DEVICE static void write(const RowJob& job, const Line& line, Places places, Target<Total> to) {
+  template <unsigned Lanes> CUNEST_DEVICE static Total start(const RowJob&, const Line&, const Total*, unsigned) { return 0; }
+
+  template <unsigned Lanes> CUNEST_DEVICE static unsigned write(const RowJob& job, const Line& line, Places places, Total, Token* room) {
     for_each_place<Lanes>(places, [&](size_type place) { return pick_up(job, line, place); }, [&](unsigned place, bool is_there, Moved moved) {
-      if (is_there) emit(job, to.start + place, moved);
+      if (is_there) room[place - places.begin] = moved;
     });
+    return places.end - places.begin;
   }
 };
 
@@ -130,15 +133,19 @@ template <class Test> struct Filtering : Moving, Test {
     }
   }
 
-  template <unsigned Lanes> CUNEST_DEVICE static void write(const RowJob& job, const Line& line, Places places, Target<Total> to) {
+  // It gives how many the earlier chunks keep.
+  template <unsigned Lanes> CUNEST_DEVICE static Total start(const RowJob&, const Line&, const Total* parts, unsigned nth) { return parts ? parts[nth] : 0; }
+
+  template <unsigned Lanes> CUNEST_DEVICE static unsigned write(const RowJob& job, const Line& line, Places places, Total, Token* room) {
     const unsigned own_team = all_lanes >> (32 - Lanes) << first_lane<Lanes>(), below = (1u << lane()) - 1;
-    unsigned next = to.start + (to.parts ? to.parts[to.nth] : 0);
+    unsigned count = 0;
     for_each_place<Lanes>(places, [&](size_type place) { return Test::load(job, line, place); }, [&](unsigned place, bool is_there, Bits bits) {
       const bool is_kept = is_there && Test::keeps(job, bits);
       const unsigned keepers = __ballot_sync(all_lanes, is_kept) & own_team;
-      if (is_kept) emit(job, next + __popc(keepers & below), kept(job, line, place, bits));
-      next += __popc(keepers);
+      if (is_kept) room[count + __popc(keepers & below)] = kept(job, line, place, bits);
+      count += __popc(keepers);
     });
+    return count;
   }
 };
 
@@ -170,13 +177,14 @@ ROW_KERNEL(write_short, row_threads) {
   using Token = FOLD::Token;
   lay_out_rows(job, [&](unsigned row, const Line& line, unsigned start, unsigned length) {
     const bool is_short = line.length <= thread_row, is_long = line.length > team_row;
-    prefetch_for_team(job, line);
-    write_short_rows<Token>(start, is_short ? length : 0, !is_short, [&](Token* room) { FOLD::fill(job, line, room); },
-                            [&](unsigned index, Token token) { FOLD::emit(job, index, token); });
-    if (!__any_sync(all_lanes, !is_short)) return;
-    for_each_team_row(job, line, [&](unsigned holder, const Line& its) {
-      FOLD::write<team_lanes>(job, its, {0, its.length}, {from_lane(start, holder)});
-    });
+    auto fill = [&](bool is_due, unsigned offset) {
+      if (is_due && is_short) FOLD::fill(job, line, own_tokens<Token>() + offset);
+      for_each_team_row(job, is_due && !is_short, line, [&](unsigned holder, const Line& its) {
+        FOLD::Total total = FOLD::start<team_lanes>(job, its, nullptr, 0);
+        FOLD::write<team_lanes>(job, its, {0, its.length}, total, own_tokens<Token>() + from_lane(offset, holder));
+      });
+    };
+    write_staged_rows<Token>(job, start, length, is_long, fill, [&](unsigned index, Token token) { FOLD::emit(job, index, token); });
     // Rows that were counted have been listed too. They get their start in place of their length.
     if (!job.lengths) list_for_warps(job, is_long, {line.address, line.length, row, start});
     else if (is_long) global<unsigned>(job.lengths)[row] = start;
@@ -184,13 +192,26 @@ ROW_KERNEL(write_short, row_threads) {
 }
 #endif
 
+template <class Fold> CUNEST_DEVICE unsigned written_before(Fold*, Places places, const typename Fold::Total&) { return places.begin; }
+template <class Test> CUNEST_DEVICE unsigned written_before(Filtering<Test>*, Places, unsigned kept) { return kept; }
+
 #ifdef WITH_write_chunks
 ROW_KERNEL(write_chunks, row_threads) {
+  using Token = FOLD::Token;
   const bool fits = elements_fit(job);
   for_each_chunk(job, [&](const WarpChunk& chunk) {
-    const unsigned start = job.lengths ? global<const unsigned>(job.lengths)[chunk.row] : chunk.start;
-    const FOLD::Total* parts = chunk.is_whole_row() ? nullptr : chunk.parts<const FOLD::Total>(job);
-    if (fits) FOLD::write<32>(job, chunk.line, chunk.places, {start, parts, chunk.nth});
+    if (!fits) return;
+    FOLD::Total total = FOLD::start<32>(job, chunk.line, chunk.is_whole_row() ? nullptr : chunk.parts<const FOLD::Total>(job), chunk.nth);
+    unsigned next = job.lengths ? global<const unsigned>(job.lengths)[chunk.row] : chunk.start;
+    next += written_before((FOLD*)nullptr, chunk.places, total);
+#pragma unroll 1
+    for (unsigned begin = chunk.places.begin; begin < chunk.places.end; begin += staged_tokens) {
+      const unsigned count = FOLD::write<32>(job, chunk.line, {begin, lesser(begin + staged_tokens, chunk.places.end)}, total, own_tokens<Token>());
+      __syncwarp();
+      emit_run(job, next, own_tokens<Token>(), count, [&](unsigned index, Token token) { FOLD::emit(job, index, token); });
+      __syncwarp();
+      next += count;
+    }
   });
 }
 #endif

@@ -42,3 +42,4 @@ pub fn header() -> Header {
 
 pub const KERNELS: &str = include_str!("jagged.cu");
 pub const REDUCTIONS: &str = concat!("\n", include_str!("reductions.cu"));
+pub const SCANS: &str = concat!("\n", include_str!("scans.cu"));

@@ -163,6 +163,50 @@ pub fn groups_of_any_size_are_stable<M: Memory>(bench: &Bench<M>) {
     assert!(value(grouped) == wanted);
 }
 
+/// Keys of one digit and of several, in elements of each size that a GPU moves in its own way.
+pub fn keys_of_any_width_are_grouped<M: Memory>(bench: &Bench<M>) {
+    let rng = &mut Rng::with_seed(4);
+    macro_rules! check {
+        ($($ty:ty, $path:expr, $rows:expr, |$key:ident, $nth:pat_param| $make:expr;)+) => {$({
+            type Element = $ty;
+            let (mut flat, mut wanted) = (Vec::new(), vec![Vec::new(); $rows.0]);
+            for $nth in 0..9000u32 {
+                let $key: usize = rng.usize(..$rows.1);
+                flat.push($make);
+                wanted[$key].push($make);
+            }
+            let grouped = bench.arena(&flat).rows($path, &bench.0).unwrap().group::<Element>($rows.0);
+            assert!(value(grouped) == wanted, stringify!($ty));
+        })+};
+    }
+    check! {
+        u8, path!(u8), (1000, 256), |key, _| key as u8;
+        i64, path!(i64), (70_000, 70_000), |key, _| key as i64;
+        (u32, i32), path!(Element.1), (70_000, 70_000), |key, nth| (nth, key as i32);
+        (u32, u8, u16), path!(Element.2), (300, 300), |key, nth| (nth, 255u8, key as u16);
+        (u16, u16, u16), path!(Element.1), (1, 1), |key, nth| (nth as u16, key as u16, 7u16);
+        (u128, u32), path!(Element.0), (513, 513), |key, nth| (key as u128, nth);
+    }
+}
+
+/// Past 8,192 rows a GPU sums their lengths in another way, as it does once it cannot know where they lie.
+pub fn many_rows_agree_before_and_after_a_patch<M: Memory>(bench: &Bench<M>) {
+    let rng = &mut Rng::with_seed(6);
+    let mut model =
+        Vec::from_iter((0..9000).map(|row| some(rng, row / 3000 * 9, |rng| rng.i32(-9..9))));
+    let (mut arena, mut patch) = (bench.arena(&model), Patch::new());
+    for _ in 0..2 {
+        let (rows, mut sorted) = (arena.rows(path!([]), &bench.0).unwrap(), model.clone());
+        sorted.iter_mut().for_each(|row| row.sort());
+        assert!(value(rows.sort::<i32>(Order::Ascending)) == sorted);
+        let kept = each(&model, |row| Vec::from_iter(row.iter().copied().filter(|&x| x >= 0)));
+        assert!(value(rows.filter::<i32>(0..)) == kept);
+        patch.push(place!(<Vec<Vec<i32>>>[4000]), &5);
+        arena.apply(&patch).unwrap();
+        model[4000].push(5);
+    }
+}
+
 pub fn no_rows_and_empty_rows_give_empty_results<M: Memory>(bench: &Bench<M>) {
     for model in [vec![], vec![Vec::<i32>::new(); 70]] {
         let arena = bench.arena(&model);

@@ -34,6 +34,7 @@ pub fn lengths(rng: &mut Rng) -> Vec<usize> {
     lengths.extend((0..150).map(|_| rng.usize(..17)));
     rng.shuffle(&mut lengths);
     lengths.extend((0..rng.usize(64..100)).map(|_| rng.usize(..17)));
+    lengths.extend((0..40).map(|_| rng.usize(60..=128)));
     lengths
 }
 

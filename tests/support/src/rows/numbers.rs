@@ -211,3 +211,19 @@ pub fn softmax_agrees<N: Sample + Float, M: Memory>(bench: &Bench<M>, precision:
         }
     }
 }
+
+pub fn a_sort_keeps_the_bits_of_every_nan<M: Memory>(bench: &Bench<M>) {
+    const ASCENDING: [u32; 6] =
+        [0xFF80_0000, 0x7F80_0000, 0x7F80_0001, 0x7FFF_FFFF, 0xFFFF_FFFF, 0xFF80_0001];
+    let bits =
+        |rows: Vec<Vec<f32>>| each(&rows, |row| Vec::from_iter(row.iter().map(|x| x.to_bits())));
+    let wanted =
+        Vec::from([2, 50, 1000].map(|each| ASCENDING.map(|bits| vec![bits; each]).concat()));
+    let mut model = each(&wanted, |row| Vec::from_iter(row.iter().copied().map(f32::from_bits)));
+    model.iter_mut().for_each(|row| Rng::with_seed(1).shuffle(row));
+    let arena = bench.arena(&model);
+    let rows = arena.rows(path!([]), &bench.0).unwrap();
+    assert!(bits(value(rows.sort(Order::Ascending))) == wanted);
+    let greatest = each(&wanted, |row| Vec::from_iter(row.iter().rev().take(5).copied()));
+    assert_eq!(bits(value(rows.top_k(5))), greatest);
+}
