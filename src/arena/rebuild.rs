@@ -96,7 +96,7 @@ impl RawArena {
         let root_bytes: usize = plan.extents[0].bytes.min(MAX_ROOT_BYTES);
         block.pack(&Schedule::of(planned), shift, &mut Arc::make_mut(&mut root)[..root_bytes])?;
         self.adopt(plan, shift, Known::of_build(plan, &self.block, RootCopy::Known(root)));
-        self.note_guards().inspect_err(|_| self.contents = None)?;
+        self.note_guards().inspect_err(|_| self.lose_value())?;
         self.hint(Hint::AfterBuild)
     }
 

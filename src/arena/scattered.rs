@@ -117,7 +117,7 @@ impl RawArena {
             let lent = self.lend_mut(scope, writes)?;
             let outcome: Result<()> = delivery.run(&scope, lent.pools.bytes());
             drop(lent);
-            outcome.inspect_err(|_| self.contents = None)?;
+            outcome.inspect_err(|_| self.lose_value())?;
         }
         // Where rows are free to go is taken from bytes that a kernel may have forged.
         let known: &mut Known = &mut lock(&self.known);

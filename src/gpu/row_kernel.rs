@@ -11,6 +11,8 @@ pub(super) const ROW_SOURCE: &str = concat!(
     include_str!("kernels/rows/result.cu"),
     include_str!("kernels/rows/fold.cu"),
     include_str!("kernels/rows/write.cu"),
+    include_str!("kernels/rows/running.cu"),
+    include_str!("kernels/rows/passes.cu"),
     include_str!("kernels/rows/pad.cu"),
     include_str!("kernels/rows/sort.cu"),
     include_str!("kernels/rows/top.cu"),
@@ -21,7 +23,7 @@ pub(super) const ROW_SOURCE: &str = concat!(
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct RowKernel {
     pub name: &'static str,
-    /// A struct of `fold.cu` or `write.cu`, if the kernel takes one.
+    /// The struct to run, if the kernel is one of `passes.cu`.
     pub fold: &'static str,
     pub number: Scalar,
     /// The job's `other_role`, or `None` for any.

@@ -19,7 +19,7 @@ const KERNELS: &str = "finish_scan list_root list_rows wipe_pool free_pool place
                        stash_elements";
 
 /// The size of the kernels' `Level`, and the places of two of its fields.
-const LEVEL_WORDS: usize = 34;
+pub const LEVEL_WORDS: usize = 34;
 const PICKS_WORD: usize = 29;
 const TOTALS_WORD: usize = 31;
 const PLACING_WORDS: usize = 86;
@@ -109,6 +109,11 @@ fn a_refilled_arena_keeps_its_pools_and_is_an_ordinary_one() {
 
 pub fn with_idle_kernels(config: Config) -> Option<StandIn> {
     let standin = cunest_test_support::nvrtc().and_then(|()| StandIn::new(config))?;
+    fake_kernels(&standin);
+    Some(standin)
+}
+
+pub fn fake_kernels(standin: &StandIn) {
     for name in KERNELS.split_whitespace() {
         standin.register_kernel(&format!("cunest_{name}"), &[], |_| ());
     }
@@ -127,7 +132,6 @@ pub fn with_idle_kernels(config: Config) -> Option<StandIn> {
         let [.., totals, _, _, _]: [u64; PLACING_WORDS] = launch.param(0);
         launch.write(totals, EMPTY_TOTALS);
     });
-    Some(standin)
 }
 
 #[test]

@@ -22,6 +22,7 @@ mod opening;
 mod ordering;
 mod others_capture;
 mod patch;
+mod row_operations;
 mod scratch;
 mod sharing;
 mod threads;

@@ -1,13 +1,15 @@
 //! Tests that take seconds or gigabytes.
 
 use cunest::cudarc::driver::PushKernelArg;
-use cunest::{Arena, Device, Error, GpuMemory, Memory, Options, Scratch};
+use cunest::{Arena, Device, Error, GpuMemory, Memory, Options, Scratch, path};
 
 use crate::patch::agree_with_kernels;
 use crate::rig::{GRID, Rig, SLACK_BYTES, Stream, Total, fetch, filled, free_bytes};
 use cunest_test_support::kernels::basic::{Huge, Rows};
 use cunest_test_support::patches::Run;
 use cunest_test_support::patches::world::{Bare, Wide};
+use cunest_test_support::rig::{Card, Use};
+use cunest_test_support::rows::{Bench, value};
 
 const STREAMS: usize = 8;
 
@@ -21,6 +23,21 @@ fn a_row_can_pass_32_bits<M: GpuMemory>(rig: &Rig<M>) {
     launch!(rig, rig.stream, "read_far_end", &arena.on(&rig.stream).unwrap(), &mut seen.0);
     assert_eq!(seen.get(), 11_22_33);
     assert!(arena.to_host().unwrap() == value);
+}
+
+#[test]
+fn a_vast_row_is_worked_on_in_longer_chunks() {
+    let Some(card) = Card::take(Use::Shared) else { return };
+    let bench = Bench::new(Device::new(card.stream()).unwrap());
+    let (mut row, high) = (vec![1u32; 17_000_001], [9, 8, 7, 6]);
+    for (place, number) in [17_000_000, 0, 2304, 9_999_999].into_iter().zip(high) {
+        row[place] = number;
+    }
+    let arena = bench.arena(&vec![row]);
+    let rows = arena.rows(path!([]), &bench.0).unwrap();
+    assert_eq!(value(rows.sum()), [17_000_001 + 8 + 7 + 6 + 5]);
+    assert_eq!(value(rows.top_k::<u32>(4)), [high]);
+    assert_eq!(value(rows.filter::<u32>(2..)), [[8, 7, 6, 9]]);
 }
 
 fn random_shapes_on_many_streams_leave_nothing_behind<M: GpuMemory>(rig: &Rig<M>) {

@@ -107,6 +107,17 @@ fn a_row_of_many_tiles_gives_the_same_bits_wherever_it_lies() {
 }
 
 #[test]
+fn a_running_sum_is_carried_through_hundreds_of_chunks() {
+    on_a_card(&[|bench| {
+        let model = vec![vec![1u32; 3000], vec![3; 2 * 256 * 2048 + 5000], vec![2; 2049]];
+        let sums = value(bench.arena(&model).rows(path!([]), &bench.0).unwrap().running_sum());
+        assert!(
+            sums == each(&model, |row| Vec::from_iter((1..=row.len() as u32).map(|n| n * row[0])))
+        );
+    }]);
+}
+
+#[test]
 fn an_error_passes_down_a_chain_and_ends_with_the_next_result() {
     on_a_card(&[|bench| {
         let arena = bench.arena(&vec![vec![1, 2]]);

@@ -8,8 +8,8 @@ use super::work::{Reduction, RowOperation, RowWork};
 use crate::error::Result;
 use crate::gpu::library::Kernel;
 use crate::gpu::params::{
-    BATCH_LOADS, ROW_STATUS_BYTES, ROW_THREADS, RowJob, SCAN_THREADS, grid, in_blocks_of,
-    threads_for_rows,
+    BATCH_LOADS, CHUNK_LENGTH, ROW_STATUS_BYTES, ROW_THREADS, RowJob, SCAN_THREADS, grid,
+    in_blocks_of, threads_for_rows,
 };
 use crate::gpu::pools::Pools;
 use crate::gpu::scan::ScanRoom;
@@ -85,8 +85,20 @@ impl RowOperation<'_> {
                 steps.for_each_row("fold_short", fold);
                 steps.finish_with_chunks("fold_chunks", fold);
             }
-            RowWork::RunningSum => plan_joined_writing(steps, "Scanning")?,
-            RowWork::Softmax => plan_joined_writing(steps, "Normalising")?,
+            RowWork::RunningSum => {
+                steps.job.lists[1] = steps.take_list(CHUNK_LENGTH, CHUNK_LENGTH)?;
+                steps.take_chunks()?;
+                steps.sum_lengths();
+                steps.for_each_row("write_short", "Scanning");
+                steps.finish_with_chunks("write_chunks", "Scanning");
+            }
+            RowWork::Softmax => {
+                steps.take_chunks()?;
+                steps.sum_lengths();
+                steps.for_each_row("write_short", "Normalising");
+                steps.for_each_chunk("fold_chunks", "Normalising");
+                steps.finish_with_chunks("write_chunks", "Normalising");
+            }
             RowWork::Filter(_) => plan_filter(steps, "Filtering<InRange>")?,
             RowWork::Mask => plan_filter(steps, "Filtering<InMask>")?,
             RowWork::Take | RowWork::Unpad(_) => {
@@ -108,16 +120,6 @@ impl RowOperation<'_> {
         }
         Ok(())
     }
-}
-
-/// For a result with a value for each element, which depends on the rest of its row.
-fn plan_joined_writing(steps: &mut Steps<'_>, fold: &'static str) -> Result<()> {
-    steps.take_chunks()?;
-    steps.sum_lengths();
-    steps.for_each_row("write_short", fold);
-    steps.for_each_chunk("fold_chunks", fold);
-    steps.finish_with_chunks("write_chunks", fold);
-    Ok(())
 }
 
 fn plan_filter(steps: &mut Steps<'_>, fold: &'static str) -> Result<()> {

@@ -16,8 +16,6 @@ use crate::schema::Scalar;
 /// About the warps that a large card runs at once.
 const CARD_WARPS: u64 = 1 << 13;
 
-const MANY: u64 = 8;
-
 #[derive(Debug)]
 pub(super) struct Step {
     pub kernel: Kernel,
@@ -46,7 +44,7 @@ impl Steps<'_> {
     /// The most warps for a kernel that loops over a list. Many share its work best, but take the
     /// longest to find that there is none, as they will if the rows are short.
     pub fn most_warps(&self) -> u64 {
-        if self.elements <= THREAD_ROW * self.rows { CARD_WARPS / 2 } else { CARD_WARPS * MANY }
+        if self.elements <= THREAD_ROW * self.rows { CARD_WARPS / 2 } else { 4 * CARD_WARPS }
     }
 
     /// The size of a key with its place, which also holds any reduction's part.
@@ -62,6 +60,7 @@ impl Steps<'_> {
     }
 
     /// Room for the chunks of the rows that are too long for a team, and for a part of each.
+    /// No other list has more.
     pub fn take_chunks(&mut self) -> Result<()> {
         self.job.lists[0] = self.take_list(TEAM_ROW, CHUNK_LENGTH)?;
         self.job.parts = self.scope.take(self.job.lists[0].capacity, self.item_bytes())?.address;

@@ -1,7 +1,7 @@
 //! Sizes a result's arena, and queues the operation that fills it.
 
 use super::source::Source;
-use crate::arena::{Lent, RawArena, Writes};
+use crate::arena::{RawArena, Writes};
 use crate::build::{COUNTER_BYTES, Plan, bytes_of};
 use crate::error::Result;
 use crate::gpu::{Level, MOST_ITEMS, RowInput, RowOperation, RowWork, Scope};
@@ -50,15 +50,20 @@ impl<'a> Request<'a> {
             for (extent, pool) in extents.iter().zip(&schema.pools) {
                 source.expect_at_most((extent.bytes / pool.stride) as u64)?;
             }
-            reuse_or_replace(result, &Plan::new(schema, extents.clone(), 0, true)?, scope)?;
-            let lent: Lent<'_> = result.lend_mut(scope, Writes::Everything)?;
-            (1..extents.len()).for_each(|pool| lent.forget_rows(pool));
-            let outcome: Result<bool> = operation.run(&lent.pools).and_then(|()| {
-                let is_sized: bool = !matches!(work, RowWork::Take) || scope.is_for_graph();
-                Ok(is_sized || !grow_to_need(schema, &mut extents, &lent.pools.counters()?))
-            });
-            drop(lent);
-            if outcome.inspect_err(|_| result.lose_value())? {
+            let plan: Plan = Plan::new(schema, extents.clone(), 0, true)?;
+            let mut has_old_value: bool = reuse_or_replace(result, &plan, scope)?;
+            let outcome: Result<bool> =
+                result.lend_mut(scope, Writes::Everything).and_then(|lent| {
+                    has_old_value = false;
+                    (1..extents.len()).for_each(|pool| lent.forget_rows(pool));
+                    operation.run(&lent.pools)?;
+                    let is_sized: bool = !matches!(work, RowWork::Take) || scope.is_for_graph();
+                    Ok(is_sized || !grow_to_need(schema, &mut extents, &lent.pools.counters()?))
+                });
+            if outcome.is_err() && !has_old_value {
+                result.lose_value();
+            }
+            if outcome? {
                 break;
             }
         }

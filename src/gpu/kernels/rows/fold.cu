@@ -1,13 +1,12 @@
-// Combines the numbers of each row. `FOLD` names one of the structs here or in `write.cu`.
+// Combines the numbers of each row.
 //
 // `load` fetches what `map` needs of an element. They are apart so that many loads are in flight at once.
 
 template <class T> CUNEST_DEVICE void put(const RowJob& job, size_type row, T value) { global<T>(job.rows.pool)[row] = value; }
 
 struct OfNumbers {
-  // What a later kernel needs. The first is for folds that are themselves the result.
-  enum Needs { whole_totals, totals_of_cut_rows, carries };
-  static constexpr Needs needs = whole_totals;
+  // If so, the warp that writes a row of one chunk folds it too.
+  static constexpr bool only_cut_rows = false;
   CUNEST_DEVICE static Bits load(const RowJob& job, const Line& line, size_type place) { return line.bits(job, place); }
 };
 
@@ -83,7 +82,7 @@ template <class Fold> CUNEST_DEVICE typename Fold::Total join_parts(typename Fol
 #ifdef WITH_count_rows
 ROW_KERNEL(count_rows, row_threads) {
   const Lines lines(job);
-  for_each_line(lines, [&](size_type row, const Line& line) {
+  for_each_line(lines, forwards, [&](size_type row, const Line& line) {
     if (row < lines.count) put(job, row, line.length);
   });
 }
@@ -91,7 +90,7 @@ ROW_KERNEL(count_rows, row_threads) {
 
 template <class Fold> CUNEST_DEVICE void fold_short(const RowJob& job) {
   const Lines lines(job);
-  for_each_line(lines, [&](size_type row, const Line& line) {
+  for_each_line(lines, forwards, [&](size_type row, const Line& line) {
     const bool is_short = line.length <= thread_row;
     const typename Fold::Total total = fold_places<Fold, 1>(job, line, {0, is_short ? line.length : 0});
     if (row < lines.count) Fold::finish(job, row, line.length, total, nullptr);
@@ -108,11 +107,10 @@ template <class Fold> CUNEST_DEVICE void fold_short(const RowJob& job) {
 template <class Fold> CUNEST_DEVICE void fold_chunks(const RowJob& job) {
   using Total = typename Fold::Total;
   static_assert(sizeof(Total) <= sizeof(Item), "");
-  if (Fold::needs != Fold::whole_totals && !status_of(job).has_cut_rows) return;
-  for_each_chunk(job, [&](const WarpChunk& chunk) {
-    if (Fold::needs != Fold::whole_totals && chunk.is_whole_row()) return;
-    const bool is_needed = Fold::needs != Fold::carries || chunk.places.end < chunk.length;
-    Total total = fold_places<Fold, 32>(job, chunk.line, is_needed ? chunk.places : Places{});
+  if (Fold::only_cut_rows && !status_of(job).has_cut_rows) return;
+  for_each_chunk(job, forwards, [&](const WarpChunk& chunk) {
+    if (Fold::only_cut_rows && chunk.is_whole_row()) return;
+    Total total = fold_places<Fold, 32>(job, chunk.line, chunk.places);
     Total* parts = chunk.parts<Total>(job);
     if (!chunk.is_whole_row()) {
       if (lane() == 0) parts[chunk.nth] = total;

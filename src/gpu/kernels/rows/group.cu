@@ -118,7 +118,7 @@ CUNEST_DEVICE unsigned peers_of(unsigned digit) {
 
 // Sorts a tile in shared memory, so that the entries of each digit are written side by side.
 // Places past the end have the greatest digit, and so stay last.
-extern "C" __global__ void __launch_bounds__(digit_threads, 3) cunest_scatter_digits(const __grid_constant__ RowJob job) {
+ROW_KERNEL(scatter_digits, digit_threads, 3) {
   __shared__ size_type sorted[tile_entries];
   __shared__ unsigned counts[digit_warps][digit_threads], shifts[digit_threads];
   const Line line = flat_line(job);

@@ -11,7 +11,7 @@ enum Fault : unsigned { failed_input = 2, bad_index = 4, bad_key = 8, bad_mask =
 struct RowStatus {
   size_type listed[2];  // the chunks in each list
   size_type taken[2];   // the bytes that the last result took in each pool
-  size_type items;      // taken from each buffer of a sort
+  size_type items;      // taken from each buffer of a sort, or from the second list by a running sum
   unsigned faults, longest, has_cut_rows;
   unsigned not_first_fault;  // the bits of its position, flipped
 };
@@ -45,8 +45,8 @@ struct RowJob {
   size_type finishes;           // if not 0, this kernel also ends the result
 };
 
-#define ROW_KERNEL(name, threads) \
-  extern "C" __global__ void __launch_bounds__(threads) cunest_##name(const __grid_constant__ RowJob job)
+#define ROW_KERNEL(name, ...) \
+  extern "C" __global__ void __launch_bounds__(__VA_ARGS__) cunest_##name(const __grid_constant__ RowJob job)
 
 // A kernel that reads numbers is compiled for its `ROLE`, and for whether the source's and the result's
 // elements are plain numbers. Addresses that are known so take a fraction of the instructions.

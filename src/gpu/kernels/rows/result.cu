@@ -49,7 +49,7 @@ CUNEST_DEVICE unsigned start_of_group(const RowJob& job, size_type row, const Li
 template <class Visit> CUNEST_DEVICE void lay_out_rows(const RowJob& job, Visit visit) {
   const Lines lines(job);
   const bool all_fit = elements_fit(job);
-  for_each_line(lines, [&](size_type row, Line line) {
+  for_each_line(lines, job.lengths ? backwards : forwards, [&](size_type row, Line line) {
     unsigned start = start_of_group(job, row, line), length = result_length(job, lines, row, line);
     const unsigned through = sum_through_lane(length);
     // Only a kernel that wrote what it was lent to read can make flat rows overrun.

@@ -22,11 +22,16 @@ struct Places {
   unsigned begin, end;
 };
 
+// A second pass goes backwards, so that it starts with what the first left in the cache.
+enum Direction { forwards, backwards };
+
 // Calls `visit(row, line)` with the whole warp, for each 32 rows. Those past the last are empty.
-template <class Visit> CUNEST_DEVICE void for_each_line(const Lines& lines, Visit visit) {
+template <class Visit> CUNEST_DEVICE void for_each_line(const Lines& lines, Direction direction, Visit visit) {
   check_inputs(lines);
-  for (size_type first = 32 * warp_in_grid(); first < lines.count; first += threads_in_grid()) {
-    visit(first + lane(), lines[first + lane()]);
+  const unsigned groups = (unsigned)((lines.count + 31) / 32);
+  for (unsigned turn = (unsigned)warp_in_grid(); turn < groups; turn += (unsigned)(threads_in_grid() / 32)) {
+    const size_type row = 32 * (direction == backwards ? groups - 1 - turn : turn) + lane();
+    visit(row, lines[row]);
   }
 }
 
@@ -53,17 +58,22 @@ template <unsigned Lanes, class Load, class Visit> CUNEST_DEVICE void for_each_p
 #pragma unroll 1
   for (unsigned first = places.begin; for_any_team<Lanes>(first < places.end); first += Lanes * batch_loads) {
     const unsigned own = first + lane() % Lanes;
-    const int left = (int)(places.end - own);
-    decltype(load(0)) loaded[batch_loads] = {};
+    auto batch = [&](int left, bool is_full) {
+      decltype(load(0)) loaded[batch_loads] = {};
 #pragma unroll
-    for (int k = 0; k < (int)batch_loads; k++) {
-      if (k * (int)Lanes < left) loaded[k] = load((size_type)own + k * Lanes);
-    }
+      for (int k = 0; k < (int)batch_loads; k++) {
+        if (k * (int)Lanes < left) loaded[k] = load((size_type)own + k * Lanes);
+      }
+      // Or else the compiler saves registers by using the first loads before it starts the last.
+      __syncwarp();
 #pragma unroll
-    for (int k = 0; k < (int)batch_loads; k++) {
-      if (k && k % 2 == 0 && !for_any_team<Lanes>(first + k * Lanes < places.end)) break;
-      visit(own + k * Lanes, k * (int)Lanes < left, loaded[k]);
-    }
+      for (int k = 0; k < (int)batch_loads; k++) {
+        if (!is_full && k && k % 2 == 0 && !for_any_team<Lanes>(first + k * Lanes < places.end)) break;
+        visit(own + k * Lanes, k * (int)Lanes < left, loaded[k]);
+      }
+    };
+    if (Lanes == 32 && places.end - first >= 32 * batch_loads) batch(32 * batch_loads, true);
+    else batch((int)(places.end - own), false);
   }
 }
 
@@ -134,16 +144,24 @@ struct WarpChunk : Chunk {
 };
 
 // Calls `visit(chunk)` with the whole warp, for each chunk of the first list.
-template <class Visit> CUNEST_DEVICE void for_each_chunk(const RowJob& job, Visit visit) {
+template <class Visit> CUNEST_DEVICE void for_each_chunk(const RowJob& job, Direction direction, Visit visit) {
   const size_type count = chunks_listed(job, 0);
   if (job.finishes) finish_result(job);
-  for (size_type number = warp_in_grid(); number < count; number += threads_in_grid() / 32) {
+  for (size_type turn = warp_in_grid(); turn < count; turn += threads_in_grid() / 32) {
+    const size_type number = direction == backwards ? count - 1 - turn : turn;
     const Chunk chunk = global<const Chunk>(job.lists[0].chunks)[number];
     const size_type mask = role_of(job) == mask_rows ? Lines(job)[chunk.row].mask : 0;
     const unsigned each = chunk_length_in(chunk.length), begin = chunk.nth * each;
     visit(WarpChunk{chunk, {chunk.address, chunk.length, mask}, {begin, begin + lesser(chunk.length - begin, each)}, number - chunk.nth});
   }
 }
+
+// Loads in flight limit such a kernel. This leaves a large card three quarters full, with the registers for a batch.
+#if NUMBER_BYTES <= 4 && (__CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900)
+#define CHUNK_KERNEL(name) ROW_KERNEL(name, row_threads, 1536 / row_threads)
+#else
+#define CHUNK_KERNEL(name) ROW_KERNEL(name, row_threads)
+#endif
 
 // Reads what another warp of this kernel wrote.
 template <class T> CUNEST_DEVICE T read_part(const T* part) {

@@ -156,7 +156,7 @@ ROW_KERNEL(sort_short, row_threads) {
 ROW_KERNEL(sort_by_warps, row_threads) {
   __shared__ Sorted of_warp[row_threads / 32][warp_items + 32];
   const Tile tile = {of_warp[threadIdx.x / 32]};
-  for_each_chunk(job, [&](const WarpChunk& chunk) {
+  for_each_chunk(job, forwards, [&](const WarpChunk& chunk) {
     if (chunk.length <= 32) {
       Sorted mine[1];
       load_items(job, chunk.line, {lane(), chunk.length}, 32, mine);

@@ -38,7 +38,7 @@ template <class Load> CUNEST_DEVICE Sorted least_items(const RowJob& job, Places
 
 ROW_KERNEL(pick_first, row_threads) {
   using Batch = Sorted[batch_loads];
-  for_each_chunk(job, [&](const WarpChunk& chunk) {
+  for_each_chunk(job, forwards, [&](const WarpChunk& chunk) {
     Sorted mine = least_items(job, chunk.places, [&](Places places, Batch& items) { load_items(job, chunk.line, places, 32, items); });
     if (!chunk.is_whole_row()) {
       const unsigned most = (unsigned)job.most;

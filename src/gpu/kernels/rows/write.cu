@@ -6,42 +6,13 @@
 
 template <unsigned Lanes> CUNEST_DEVICE unsigned first_lane() { return lane() / Lanes * Lanes; }
 
-struct Scanning : Summing {
-  using Token = Sum;
-  static constexpr Needs needs = carries;
-  CUNEST_DEVICE static void finish(const RowJob&, size_type, unsigned, Total, Total*) {}
-  CUNEST_DEVICE static void emit(const RowJob& job, unsigned index, Sum sum) { global<Sum>(job.elements.pool)[index] = sum; }
-
-  CUNEST_DEVICE static void fill(const RowJob& job, const Line& line, Token* room) {
-    Bits bits[thread_row];
-    load_short_row(line.length, bits, [&](size_type place) { return line.bits(job, place); });
-    Sum total = 0;
-#pragma unroll
-    for (unsigned place = 0; place < thread_row; place++) {
-      total += summand_of(bits[place]);
-      if (place < line.length) room[place] = total;
-    }
-  }
-
-  template <unsigned Lanes> CUNEST_DEVICE static Total start(const RowJob&, const Line&, const Total* parts, unsigned nth) { return parts ? parts[nth] : 0; }
-
-  template <unsigned Lanes> CUNEST_DEVICE static unsigned write(const RowJob& job, const Line& line, Places places, Total& carry, Token* room) {
-    for_each_place<Lanes>(places, [&](size_type place) { return line.bits(job, place); }, [&](unsigned place, bool is_there, Bits bits) {
-      const Sum through = scan_lanes<Lanes>(summand_of(bits), OpOf<Summing>());
-      if (is_there) room[place - places.begin] = carry + through;
-      carry += from_lane(through, first_lane<Lanes>() + Lanes - 1);
-    });
-    return places.end - places.begin;
-  }
-};
-
 // A row's greatest number, and the sum of e to the power of each less that, go in its first part.
 struct Normalising : OfNumbers {
   using Token = Bits;
   struct Total {
     Real greatest, sum;
   };
-  static constexpr Needs needs = totals_of_cut_rows;
+  static constexpr bool only_cut_rows = true;
   CUNEST_DEVICE static Real infinity() { return low_bytes_of<float>(0x7f800000u); }
   CUNEST_DEVICE static Total identity() { return {-infinity(), 0}; }
   CUNEST_DEVICE static Total map(const RowJob&, Bits bits, unsigned) {
@@ -162,56 +133,3 @@ struct InMask : OfNumbers {
   }
   CUNEST_DEVICE static bool keeps(const RowJob&, Bits flag) { return flag; }
 };
-
-#ifdef WITH_fold_short
-ROW_KERNEL(fold_short, row_threads) { fold_short<FOLD>(job); }
-#endif
-
-#ifdef WITH_fold_chunks
-ROW_KERNEL(fold_chunks, row_threads) { fold_chunks<FOLD>(job); }
-#endif
-
-#ifdef WITH_write_short
-// Lays the rows out, and writes all but the long ones.
-ROW_KERNEL(write_short, row_threads) {
-  using Token = FOLD::Token;
-  lay_out_rows(job, [&](unsigned row, const Line& line, unsigned start, unsigned length) {
-    const bool is_short = line.length <= thread_row, is_long = line.length > team_row;
-    auto fill = [&](bool is_due, unsigned offset) {
-      if (is_due && is_short) FOLD::fill(job, line, own_tokens<Token>() + offset);
-      for_each_team_row(job, is_due && !is_short, line, [&](unsigned holder, const Line& its) {
-        FOLD::Total total = FOLD::start<team_lanes>(job, its, nullptr, 0);
-        FOLD::write<team_lanes>(job, its, {0, its.length}, total, own_tokens<Token>() + from_lane(offset, holder));
-      });
-    };
-    write_staged_rows<Token>(job, start, length, is_long, fill, [&](unsigned index, Token token) { FOLD::emit(job, index, token); });
-    // Rows that were counted have been listed too. They get their start in place of their length.
-    if (!job.lengths) list_for_warps(job, is_long, {line.address, line.length, row, start});
-    else if (is_long) global<unsigned>(job.lengths)[row] = start;
-  });
-}
-#endif
-
-template <class Fold> CUNEST_DEVICE unsigned written_before(Fold*, Places places, const typename Fold::Total&) { return places.begin; }
-template <class Test> CUNEST_DEVICE unsigned written_before(Filtering<Test>*, Places, unsigned kept) { return kept; }
-
-#ifdef WITH_write_chunks
-ROW_KERNEL(write_chunks, row_threads) {
-  using Token = FOLD::Token;
-  const bool fits = elements_fit(job);
-  for_each_chunk(job, [&](const WarpChunk& chunk) {
-    if (!fits) return;
-    FOLD::Total total = FOLD::start<32>(job, chunk.line, chunk.is_whole_row() ? nullptr : chunk.parts<const FOLD::Total>(job), chunk.nth);
-    unsigned next = job.lengths ? global<const unsigned>(job.lengths)[chunk.row] : chunk.start;
-    next += written_before((FOLD*)nullptr, chunk.places, total);
-#pragma unroll 1
-    for (unsigned begin = chunk.places.begin; begin < chunk.places.end; begin += staged_tokens) {
-      const unsigned count = FOLD::write<32>(job, chunk.line, {begin, lesser(begin + staged_tokens, chunk.places.end)}, total, own_tokens<Token>());
-      __syncwarp();
-      emit_run(job, next, own_tokens<Token>(), count, [&](unsigned index, Token token) { FOLD::emit(job, index, token); });
-      __syncwarp();
-      next += count;
-    }
-  });
-}
-#endif
