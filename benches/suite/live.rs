@@ -18,7 +18,27 @@ pub struct Request {
     pub temperature: Option<f32>,
     pub biases: Vec<(u32, f32)>,
     pub counts: Vec<(u32, u32)>,
-    pub tokens: Vec<u32>,
+    pub tokens: Vec<f32>,
+}
+
+pub type Requests = Vec<Request>;
+
+/// One request is replaced, and four get a token.
+pub struct RequestChanges {
+    pub replaced: usize,
+    pub new: Request,
+    pub tokens: [(usize, f32); 4],
+}
+
+impl RequestChanges {
+    /// Draws some changes, and makes them to `requests`.
+    pub fn make(requests: &mut Requests, rng: &mut Rng) -> Self {
+        let (replaced, new): (usize, Request) = (rng.usize(..requests.len()), request(rng));
+        let tokens = std::array::from_fn(|_| (rng.usize(..requests.len()), token(rng)));
+        requests[replaced] = new.clone();
+        tokens.iter().for_each(|&(index, token)| requests[index].tokens.push(token));
+        Self { replaced, new, tokens }
+    }
 }
 
 #[derive(Clone, DeviceLayout, PartialEq)]
@@ -62,8 +82,13 @@ pub fn request(rng: &mut Rng) -> Request {
         temperature: rng.bool().then(|| rng.f32()),
         biases: (0..rng.u32(0..=8)).map(|key| (key, rng.f32())).collect(),
         counts: (0..rng.u32(0..=8)).map(|key| (key, rng.u32(..100))).collect(),
-        tokens: (0..rng.usize(16..=4096)).map(|_| rng.u32(..50_000)).collect(),
+        tokens: (0..rng.usize(16..=4096)).map(|_| token(rng)).collect(),
     }
+}
+
+/// A token's score.
+pub fn token(rng: &mut Rng) -> f32 {
+    4.0 * rng.f32()
 }
 
 /// About 1.2 MB: 17,000 vertices, twice as many triangles, and a tree with 8 of those in each leaf.

@@ -10,12 +10,14 @@ mod harness;
 mod heap_meter;
 mod host;
 mod launch;
+mod live;
 mod on_gpu;
 mod patch;
 mod rivals;
 mod row_kernel;
 mod row_operations;
 mod scaling;
+mod steps;
 mod upload;
 mod workloads;
 
@@ -34,7 +36,7 @@ type GpuSection = fn(&mut Report, &Workloads, &Gpu) -> Result<()>;
 
 const HOST_SECTIONS: [(&str, HostSection); 3] =
     [("host", host::run), ("scratch", host::scratch), ("files", flat::files)];
-const GPU_SECTIONS: [(&str, GpuSection); 10] = [
+const GPU_SECTIONS: [(&str, GpuSection); 11] = [
     ("upload", upload::run),
     ("scaling", scaling::run),
     ("download", download::run),
@@ -45,6 +47,7 @@ const GPU_SECTIONS: [(&str, GpuSection); 10] = [
     ("flat", flat::run),
     ("patch", patch::run),
     ("rows", row_operations::run),
+    ("steps", steps::run),
 ];
 
 #[derive(Parser)]

@@ -65,29 +65,34 @@ impl Csr {
     }
 }
 
-/// Never unloaded, since the CUDA runtime inside it has work to do at exit.
+/// Makes a shared library with `$NVCC` or `nvcc`. If that does not run, it says so and gives `None`.
+/// The library is never unloaded, since the CUDA runtime inside it has work to do at exit.
+pub fn compile(gpu: &Gpu, name: &str, source: &str) -> Result<Option<&'static Library>> {
+    let (folder, (major, minor)) =
+        (tempfile::tempdir()?, gpu.stream.context().compute_capability()?);
+    let [input, output]: [String; 2] = ["cu", "so"].map(|ending| format!("{name}.{ending}"));
+    std::fs::write(folder.path().join(&input), source)?;
+    let nvcc: OsString = std::env::var_os("NVCC").unwrap_or_else(|| "nvcc".into());
+    let mut command = Command::new(&nvcc);
+    command.current_dir(&folder).arg(format!("-arch=sm_{major}{minor}"));
+    command.args(["-O3", "-std=c++17", "-shared", "-Xcompiler=-fPIC", &input, "-o", &output]);
+    let Ok(Output { status, stderr, .. }) = command.output() else {
+        println!("What needs {input} is skipped, as {nvcc:?} does not run; set NVCC.");
+        return Ok(None);
+    };
+    if !status.success() {
+        return Err(format!("nvcc failed:\n{}", String::from_utf8_lossy(&stderr)).into());
+    }
+    // SAFETY: it is the library that was just built.
+    let library: Library = unsafe { Library::new(folder.path().join(output)) }?;
+    Ok(Some(Box::leak(Box::new(library))))
+}
+
 pub struct Rivals(&'static Library);
 
 impl Rivals {
-    /// Compiles with `$NVCC` or `nvcc`. If that does not run, it says so and gives `None`.
     pub fn build(gpu: &Gpu) -> Result<Option<Self>> {
-        let (folder, (major, minor)) =
-            (tempfile::tempdir()?, gpu.stream.context().compute_capability()?);
-        std::fs::write(folder.path().join("rivals.cu"), include_str!("rivals.cu"))?;
-        let nvcc: OsString = std::env::var_os("NVCC").unwrap_or_else(|| "nvcc".into());
-        let mut command = Command::new(&nvcc);
-        command.current_dir(&folder).arg(format!("-arch=sm_{major}{minor}"));
-        command.args(["-O3", "-shared", "-Xcompiler=-fPIC", "rivals.cu", "-o", "rivals.so"]);
-        let Ok(Output { status, stderr, .. }) = command.output() else {
-            println!("CUB and the other rivals are skipped, as {nvcc:?} does not run; set NVCC.");
-            return Ok(None);
-        };
-        if !status.success() {
-            return Err(format!("nvcc failed:\n{}", String::from_utf8_lossy(&stderr)).into());
-        }
-        // SAFETY: it is the library that was just built.
-        let library: Library = unsafe { Library::new(folder.path().join("rivals.so")) }?;
-        Ok(Some(Self(Box::leak(Box::new(library)))))
+        Ok(compile(gpu, "rivals", include_str!("rivals.cu"))?.map(Self))
     }
 
     /// The median milliseconds of `rival`, and the first `len` numbers of its result.

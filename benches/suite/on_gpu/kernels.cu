@@ -4,6 +4,10 @@ extern "C" __global__ void sum_rows(cunest::Traversal<int> rows, int* sums) {
   rows.reduce_rows(0, [](int x) { return x; }, [](int a, int b) { return a + b; }, sums);
 }
 
+extern "C" __global__ void scan_rows(cunest::Traversal<int> rows, int* sums) {
+  rows.scan_rows(0, [](int x) { return x; }, [](int a, int b) { return a + b; }, sums);
+}
+
 // The floor: each of `count` 16-byte words is read once.
 extern "C" __global__ void read_once(const uint4* __restrict__ words, size_type count, unsigned* sink) {
   unsigned mixed = 0;

@@ -1,4 +1,4 @@
-//! The sum of each row by balanced traversal, against one read of the arena.
+//! The sum and the running sum of each row by balanced traversal, against one read of the arena.
 
 use cunest::cudarc::driver::{CudaFunction, CudaSlice, LaunchConfig, PushKernelArg};
 use cunest::jagged::Traversal;
@@ -44,8 +44,30 @@ pub fn run(report: &mut Report, workloads: &Workloads, gpu: &Gpu, module: &Modul
             gpu.median_kernel_ms(|| sum(&traversal, sums))
         })?;
         report.target("Row sums ÷ one read", workload, ours / floor, Limit::AtMost(2.0));
+        let scan: f64 = running_sums(gpu, &module.kernel("scan_rows")?, (workload, rows), &arena)?;
+        report.record(TABLE, "running sums by `scan_rows`, traversal reused", workload, scan);
     }
     Ok(())
+}
+
+fn running_sums(
+    gpu: &Gpu,
+    kernel: &CudaFunction,
+    (workload, rows): (&str, &Rows),
+    arena: &Arena<Rows, Device>,
+) -> Result<f64> {
+    let mut expected: Rows = rows.clone();
+    expected.iter_mut().for_each(|row| (1..row.len()).for_each(|at| row[at] += row[at - 1]));
+    let (expected, scratch) = (expected.concat(), Scratch::new(arena.memory().clone()));
+    let mut sums: CudaSlice<i32> = gpu.stream.clone_htod(&vec![i32::MIN; expected.len()])?;
+    let traversal: Traversal<'_> = arena.traverse(path!([]), &scratch)?;
+    let ms: f64 = gpu.median_kernel_ms(|| {
+        let mut launch = gpu.stream.launch_builder(kernel);
+        // SAFETY: these are the kernel's parameters, and there is a sum for each element.
+        unsafe { launch.arg(&traversal).arg(&mut sums).launch(traversal.config()) }?;
+        Ok(())
+    })?;
+    expect_equal("scan_rows", workload, gpu.stream.clone_dtoh(&sums)?, expected).map(|()| ms)
 }
 
 /// The fastest of several grids.

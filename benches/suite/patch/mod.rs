@@ -3,8 +3,6 @@
 //! A step is timed from the first change that is recorded until the stream is idle. Before it, a launch
 //! has had the arena by pointer, so the host knows nothing of its rows.
 
-mod values;
-
 use std::time::Instant;
 
 use cunest::{Arena, Device, DeviceLayout, Patch, Plan, place};
@@ -13,15 +11,16 @@ use fastrand::Rng;
 
 use crate::gpu::Gpu;
 use crate::harness::{Limit, Report, expect_equal, median_ms};
+use crate::live::{
+    Mesh, Particle, RequestChanges, Requests, Scene, floats, mesh, particle, request, token,
+};
 use crate::workloads::{Rows, Workloads};
-use values::{Mesh, Particle, Request, Scene, floats, mesh, particle, request};
 
 const TABLE: &str = "A step of changes, ms";
 const TARGET: &str = "A patch, ms";
 const STEPS: usize = 1000;
 
 type Particles = Vec<Particle>;
-type Requests = Vec<Request>;
 
 /// Records one step's changes, whose values are already made.
 type Recorder<T> = Box<dyn Fn(&mut Patch<T>)>;
@@ -174,13 +173,8 @@ fn change_particles(particles: &mut Particles, rng: &mut Rng) -> Recorder<Partic
     })
 }
 
-/// Replaces one, and adds a token to four.
 fn change_requests(requests: &mut Requests, rng: &mut Rng) -> Recorder<Requests> {
-    let (replaced, new): (usize, Request) = (rng.usize(..requests.len()), request(rng));
-    let tokens: [(usize, u32); 4] =
-        std::array::from_fn(|_| (rng.usize(..requests.len()), rng.u32(..50_000)));
-    requests[replaced] = new.clone();
-    tokens.iter().for_each(|&(index, token)| requests[index].tokens.push(token));
+    let RequestChanges { replaced, new, tokens } = RequestChanges::make(requests, rng);
     Box::new(move |patch| {
         patch.set(place!(Requests[replaced]), &new);
         tokens.iter().for_each(|(index, token)| patch.push(place!(Requests[*index].tokens), token));
@@ -188,7 +182,7 @@ fn change_requests(requests: &mut Requests, rng: &mut Rng) -> Recorder<Requests>
 }
 
 fn add_tokens(requests: &mut Requests, rng: &mut Rng) -> Recorder<Requests> {
-    let tokens: Vec<u32> = requests.iter().map(|_| rng.u32(..50_000)).collect();
+    let tokens: Vec<f32> = requests.iter().map(|_| token(rng)).collect();
     requests.iter_mut().zip(&tokens).for_each(|(request, &token)| request.tokens.push(token));
     Box::new(move |patch| {
         tokens

@@ -14,6 +14,12 @@ pub fn greatest(rows: &Rows, sorted: &[i32], count: usize) -> Vec<i32> {
     parts(rows, sorted).into_iter().flat_map(|row| row.iter().rev().take(count)).copied().collect()
 }
 
+/// The values of each row, at its own part of `places`.
+pub fn at_places(rows: &Rows, places: &[u32]) -> Vec<i32> {
+    let pairs = rows.iter().zip(parts(rows, places));
+    pairs.flat_map(|(row, places)| places.iter().map(|&place| row[place as usize])).collect()
+}
+
 pub fn logit(value: i32) -> f32 {
     value as f32 / 100.0
 }

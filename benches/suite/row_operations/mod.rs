@@ -1,6 +1,7 @@
 //! Row operations into results that are reused, set-up included, against the best rival on CSR.
 
 mod checks;
+mod pytorch;
 
 use std::cell::RefCell;
 
@@ -27,9 +28,11 @@ struct Contest<'c> {
 pub fn run(report: &mut Report, workloads: &Workloads, gpu: &Gpu) -> Result<()> {
     let Some(rivals) = Rivals::build(gpu)? else { return Ok(()) };
     let scratch = RefCell::new(Scratch::new(Device::new(&gpu.stream)?));
-    let mut contest = Contest { report, gpu, rivals, scratch, workload: "" };
     let [short, long, skewed] = workloads.large_rows();
-    for (workload, rows) in [short, ("medium", workloads.medium()), long, skewed] {
+    let workloads: [(&str, &Rows); 4] = [short, ("medium", workloads.medium()), long, skewed];
+    pytorch::run(report, &workloads)?;
+    let mut contest = Contest { report, gpu, rivals, scratch, workload: "" };
+    for (workload, rows) in workloads {
         contest.workload = workload;
         let (arena, mut csr) = (contest.arena(rows)?, Csr::of(gpu, rows)?);
         contest.sums(rows, &arena, &mut csr)?;
@@ -102,7 +105,8 @@ impl Contest<'_> {
         let filled = sums.iter().zip(rows).filter(|(_, row)| !row.is_empty()).map(|(&sum, _)| sum);
         let by_key: f64 =
             self.best(&[("sum, CUB by key", Rival::SumByKey)], csr, &Vec::from_iter(filled))?;
-        let theirs: f64 = self.best(&rivals, csr, &sums)?.min(by_key);
+        let spmv: f64 = self.report.find(TABLE, pytorch::SPMV, workload).unwrap_or(f64::INFINITY);
+        let theirs: f64 = self.best(&rivals, csr, &sums)?.min(by_key).min(spmv);
         let limit: f64 = if workload == "skewed" { 1.0 } else { 1.2 };
         self.report.target("Sum ÷ the best rival", workload, ours / theirs, Limit::AtMost(limit));
 
@@ -113,6 +117,18 @@ impl Contest<'_> {
             &result.read_pool(path!([]))?,
         )?;
         self.report.target("Running sum ÷ CUB", workload, ours / theirs, Limit::AtMost(1.0));
+
+        // The host no longer knows that these rows lie end to end.
+        let mut lent: Arena<Rows, Device> = arena.try_clone()?;
+        drop(lent.on_mut(&self.gpu.stream)?);
+        let contender: &str = "`running_sum`, after a kernel";
+        let (_, again) = self.time_rows(contender, &lent, |rows| rows.running_sum())?;
+        expect_equal(
+            contender,
+            workload,
+            again.read_pool(path!([]))?,
+            result.read_pool(path!([]))?,
+        )?;
         Ok(())
     }
 
@@ -137,6 +153,15 @@ impl Contest<'_> {
             _ => 1.0 / 1.3,
         };
         self.report.target("Sort ÷ the best rival", workload, ours / theirs, Limit::AtMost(limit));
+
+        let (_, places) =
+            self.time_rows("`argsort`", arena, |rows| rows.argsort(Order::Ascending))?;
+        expect_equal(
+            "argsort",
+            workload,
+            &checks::at_places(rows, &places.read_pool(path!([]))?),
+            &sorted,
+        )?;
 
         let (ours, result) = self.time_rows("`top_k(8)`", arena, |rows| rows.top_k::<i32>(8))?;
         expect_equal(
@@ -167,25 +192,34 @@ impl Contest<'_> {
         };
         let columns = Columns::<Vec<Vec<f32>>>::new().lengths(path!([]), &lengths);
         let logits = self.arena(&columns.rows_with(path!([]), logit))?;
-        let (_, shares) = self.time_rows("`softmax`", &logits, |rows| rows.softmax())?;
+        let (ours, shares) = self.time_rows("`softmax`", &logits, |rows| rows.softmax())?;
         expect_equal(
             "softmax",
             self.workload,
             &checks::are_shares(rows, &shares.read_pool(path!([]))?),
             &true,
         )?;
+        self.against_pytorch("PyTorch ÷ softmax", &pytorch::SOFTMAXES, ours, 8.0);
         // The matrix of `skewed` would have 8,000,000,000,000 cells.
         if self.workload != "skewed" {
             let width: usize = lengths.iter().copied().max().unwrap_or(0);
-            let (_, dense) = self.time_rows("`pad`", arena, |rows| rows.pad(width, -1))?;
+            let (ours, dense) = self.time_rows("`pad`", arena, |rows| rows.pad(width, -1))?;
             expect_equal(
                 "pad",
                 self.workload,
                 &checks::is_padded(rows, &dense.to_host()?, width),
                 &true,
             )?;
+            self.against_pytorch("PyTorch ÷ pad", &[pytorch::PAD], ours, 5.0);
         }
         Ok(())
+    }
+
+    fn against_pytorch(&mut self, what: &'static str, rivals: &[&str], ours: f64, least: f64) {
+        let times = rivals.iter().filter_map(|rival| self.report.find(TABLE, rival, self.workload));
+        if let Some(theirs) = times.reduce(f64::min) {
+            self.report.target(what, self.workload, theirs / ours, Limit::AtLeast(least));
+        }
     }
 
     fn grouping(&mut self) -> Result<()> {

@@ -1,0 +1,72 @@
+//! Whole steps of work on data that lives on the GPU, with cunest and on flat buffers.
+//!
+//! A step is timed from its first change until the stream is idle. Each side has files of its own,
+//! whose lines are counted.
+
+mod particles;
+mod serving;
+
+use std::time::Instant;
+
+use cunest::cudarc::driver::sys::CUstream;
+use cunest_example_support::Result;
+use libloading::{Library, Symbol};
+
+use crate::gpu::Gpu;
+use crate::harness::{Limit, Report};
+use crate::workloads::Workloads;
+
+const TABLE: &str = "A whole step, ms";
+const STEPS: usize = 200;
+
+pub fn run(report: &mut Report, _: &Workloads, gpu: &Gpu) -> Result<()> {
+    serving::run(report, gpu)?;
+    particles::run(report, gpu)
+}
+
+/// The median milliseconds of a step, over one for each of `changes`.
+fn median_step_ms<C>(
+    gpu: &Gpu,
+    changes: &[C],
+    mut step: impl FnMut(&C) -> Result<()>,
+) -> Result<f64> {
+    let timed = |changes: &C| -> Result<f64> {
+        let start: Instant = Instant::now();
+        step(changes)?;
+        gpu.stream.synchronize()?;
+        Ok(start.elapsed().as_secs_f64() * 1e3)
+    };
+    let mut times: Vec<f64> = changes.iter().map(timed).collect::<Result<_>>()?;
+    times.sort_by(f64::total_cmp);
+    Ok(times[times.len() / 2])
+}
+
+/// Each side is its time and its files.
+fn compare(report: &mut Report, workload: &'static str, sides: [(f64, [&str; 2]); 2]) {
+    let is_code = |line: &&str| !line.is_empty() && !line.starts_with("//");
+    let [(ours, our_lines), (flat, flat_lines)] = sides.map(|(ms, files)| {
+        (ms, files.concat().lines().map(str::trim).filter(is_code).count() as f64)
+    });
+    report.record(TABLE, "cunest", workload, ours);
+    report.record(TABLE, "flat buffers", workload, flat);
+    report.record("Lines of code", "cunest", workload, our_lines);
+    report.record("Lines of code", "flat buffers", workload, flat_lines);
+    report.target("A step ÷ flat buffers", workload, ours / flat, Limit::AtMost(1.0));
+    report.target("Its lines ÷ theirs", workload, our_lines / flat_lines, Limit::AtMost(0.5));
+}
+
+/// # Safety
+/// `name` takes pointers to a `B` and a `C`, and a stream. All that those point to is as it needs.
+unsafe fn call<B, C>(
+    (library, name): (&Library, &[u8]),
+    (buffers, changes): (&mut B, &C),
+    stream: CUstream,
+) -> Result<()> {
+    // SAFETY: the caller's promise.
+    let code: i32 = unsafe {
+        let function: Symbol<'_, unsafe extern "C" fn(&mut B, &C, CUstream) -> i32> =
+            library.get(name)?;
+        function(buffers, changes, stream)
+    };
+    if code == 0 { Ok(()) } else { Err(format!("a step failed with CUDA error {code}").into()) }
+}

@@ -1,0 +1,84 @@
+//! Each step replaces a request and adds a token to four. It then takes the softmax of each request's
+//! tokens, and the running sum, the top 8 and a filter of that.
+
+mod flat;
+mod nested;
+
+use cunest_example_support::Result;
+use fastrand::Rng;
+use rayon::prelude::*;
+
+use super::{STEPS, TABLE, compare, median_step_ms};
+use crate::gpu::Gpu;
+use crate::harness::{Report, expect_equal};
+use crate::live::{RequestChanges, Requests, request};
+use crate::rivals::compile;
+
+/// The filter keeps the shares from this one up.
+const LEAST_SHARE: f32 = 1.0 / 2048.0;
+
+/// The shares, their running sums, the greatest, and those that are kept.
+type Served = [Vec<Vec<f32>>; 4];
+
+pub fn run(report: &mut Report, gpu: &Gpu) -> Result<()> {
+    let Some(library) = compile(gpu, "serving", include_str!("flat.cu"))? else { return Ok(()) };
+    let rng: &mut Rng = &mut Rng::with_seed(14);
+    let first: Requests = (0..4096).map(|_| request(rng)).collect();
+    let mut last: Requests = first.clone();
+    let changes: Vec<RequestChanges> =
+        (0..STEPS).map(|_| RequestChanges::make(&mut last, rng)).collect();
+
+    let mut server = nested::Server::new(&gpu.stream, &first)?;
+    let ours: f64 = median_step_ms(gpu, &changes, |changes| Ok(server.step(changes)?))?;
+    let (_, shares, running, best, kept) = server.graph.resources();
+    let served: Served = [shares.to_host()?, running.to_host()?, best.to_host()?, kept.to_host()?];
+    expect_equal("cunest", "serving", is_right(&last, &served), true)?;
+
+    let time_flat = |step: &'static [u8]| -> Result<f64> {
+        let mut server = flat::Server::new((library, step), &gpu.stream, &first)?;
+        let ms: f64 = median_step_ms(gpu, &changes, |changes| server.step(changes))?;
+        expect_equal(
+            "flat buffers",
+            "serving",
+            is_right(&last, &read(gpu, &server, &last)?),
+            true,
+        )?;
+        Ok(ms)
+    };
+    let (fused, apart): (f64, f64) = (time_flat(b"serve_fused")?, time_flat(b"serve_apart")?);
+    let flat_files: [&str; 2] = [include_str!("flat.rs"), include_str!("flat.cu")];
+    compare(report, "serving", [(ours, [include_str!("nested.rs"), ""]), (fused, flat_files)]);
+    report.record(TABLE, "flat buffers, a kernel for each result", "serving", apart);
+    Ok(())
+}
+
+fn read(gpu: &Gpu, server: &flat::Server<'_>, requests: &Requests) -> Result<Served> {
+    let rows = |output: usize, len: &dyn Fn(usize) -> usize| -> Result<Vec<Vec<f32>>> {
+        let all: Vec<f32> = gpu.stream.clone_dtoh(&server.slots[output])?;
+        Ok(all.chunks(flat::SLOT).zip(0..).map(|(slot, row)| slot[..len(row)].to_vec()).collect())
+    };
+    let counts: Vec<u32> = gpu.stream.clone_dtoh(&server.kept_counts)?;
+    let (whole, kept) = (|row: usize| requests[row].tokens.len(), |row| counts[row] as usize);
+    Ok([rows(1, &whole)?, rows(2, &whole)?, rows(3, &|_| 8)?, rows(4, &kept)?])
+}
+
+fn is_right(requests: &Requests, [shares, running, best, kept]: &Served) -> bool {
+    let agree = |found: &[f32], wanted: &[f64]| {
+        let is_near =
+            |(&found, wanted): (&f32, &f64)| (f64::from(found) / wanted - 1.0).abs() < 1e-4;
+        found.len() == wanted.len() && found.iter().zip(wanted).all(is_near)
+    };
+    requests.par_iter().enumerate().all(|(row, request)| {
+        let powers = || request.tokens.iter().map(|&token| f64::from(token).exp());
+        let sum: f64 = powers().sum();
+        let mut wanted: Vec<f64> = powers().map(|power| power / sum).collect();
+        let are_shares: bool = agree(&shares[row], &wanted);
+        (1..wanted.len()).for_each(|place| wanted[place] += wanted[place - 1]);
+        let mut sorted: Vec<f32> = shares[row].clone();
+        sorted.sort_by(|a, b| b.total_cmp(a));
+        are_shares
+            && agree(&running[row], &wanted)
+            && best[row] == sorted[..8]
+            && shares[row].iter().filter(|&&share| share >= LEAST_SHARE).eq(&kept[row])
+    })
+}
