@@ -37,10 +37,13 @@ impl RowFault {
                 InvalidData,
                 "this result was made from rows that overlap, or lie outside their pool".to_owned(),
             ),
-            Self::Index => {
-                (NoSuchPlace, format!("the index at position {position} is that of no row"))
+            Self::Index => (
+                NoSuchPlace,
+                format!("`take_rows` was given an index past the last row, at position {position}"),
+            ),
+            Self::Key => {
+                (NoSuchPlace, format!("`group` has no row for the key of element {position}"))
             }
-            Self::Key => (NoSuchPlace, format!("the key of element {position} is that of no row")),
             Self::Mask => (
                 InvalidInput,
                 format!("the mask has another shape than the rows, at row {position}"),

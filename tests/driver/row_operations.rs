@@ -75,6 +75,6 @@ fn so_does_one_while_elements_move_with_their_own_rows() {
     let Some(rig) = &Rig::new(Config::default(), Device::with_options) else { return };
     fail_each_call(rig, [vec![vec![vec![7]]], vec![]], |source, scratch, result| {
         let indices = Arena::build(source.memory().clone(), &vec![0])?;
-        source.rows(path!(<Vec<i32>>), scratch)?.write_to(result).take::<Vec<i32>>(&indices)
+        source.rows(path!(<Vec<i32>>), scratch)?.write_to(result).take_rows::<Vec<i32>>(&indices)
     });
 }

@@ -122,11 +122,11 @@ fn an_error_passes_down_a_chain_and_ends_with_the_next_result() {
     on_a_card(&[|bench| {
         let arena = bench.arena(&vec![vec![1, 2]]);
         let rows = arena.rows(path!([]), &bench.0).unwrap();
-        let mut taken = rows.take::<i32>(&bench.arena(&vec![1])).unwrap();
+        let mut taken = rows.take_rows::<i32>(&bench.arena(&vec![1])).unwrap();
         let sums = taken.rows(path!([]), &bench.0).unwrap().sum();
         let message = "this result was made from an arena that has an error; check that one";
         errors::refused(sums, ErrorKind::InvalidData, message);
-        rows.write_to(&mut taken).take(&bench.arena(&vec![0])).unwrap();
+        rows.write_to(&mut taken).take_rows(&bench.arena(&vec![0])).unwrap();
         assert_eq!(value(taken.rows(path!([]), &bench.0).unwrap().sum()), [3]);
     }]);
 }
@@ -198,6 +198,29 @@ fn a_chain_is_replayed_on_new_values_and_allocates_nothing() {
 }
 
 #[test]
+fn taking_more_than_a_graph_has_room_for_is_a_capacity_error() {
+    type Element = Option<Box<(Vec<u8>,)>>;
+    let Some(card) = Card::take(Use::Shared) else { return };
+    let stream = card.stream().context().new_stream().unwrap();
+    let bench = Bench::new(Device::new(&stream).unwrap());
+    let model: Vec<Vec<Element>> =
+        vec![vec![None], vec![Some(Box::new((vec![1],)))], vec![None; 9]];
+    let (source, indices) = (bench.arena(&model), bench.arena(&vec![0]));
+    let taken = source.rows(path!([]), &bench.0).unwrap().take_rows::<Element>(&indices).unwrap();
+    let mut graph = Graph::capture(&stream, (source, indices, taken), |arenas, capture| {
+        arenas.0.rows(path!([]), capture)?.write_to(&mut arenas.2).take_rows(&arenas.1)
+    })
+    .unwrap();
+    for (index, wanted) in
+        [(1, Err(ErrorKind::Capacity)), (2, Err(ErrorKind::Capacity)), (0, Ok(vec![vec![None]]))]
+    {
+        graph.resources_mut().1.rebuild_in_place(&vec![index]).unwrap();
+        graph.replay().unwrap();
+        assert_eq!(graph.resources().2.to_host().map_err(|error| error.kind()), wanted);
+    }
+}
+
+#[test]
 fn rows_that_a_kernel_broke_or_made_overlap_are_errors() {
     const FORGE: &str = r#"
 extern "C" __global__ void forge(cunest::Slice<cunest::Slice<int>> rows, unsigned overlaps) {
@@ -252,7 +275,7 @@ fn a_broken_row_inside_an_element_is_an_error_that_leaves_nothing_behind() {
     let (broken, small) = (shifted(&rig, &model, 1 << 30), rig.arena(&vec![vec![1]]));
     let take = |source: &Arena<Vec<Vec<i32>>, Device>, result: &mut Arena<_, _>| {
         let rows = source.rows(path!(<Vec<i32>>), &rig.scratch).unwrap();
-        rows.write_to(result).take::<Vec<i32>>(&first).unwrap();
+        rows.write_to(result).take_rows::<Vec<i32>>(&first).unwrap();
     };
     let mut result = Arena::with_capacity(rig.device.clone(), 0).unwrap();
     take(&rig.arena(&model), &mut result);

@@ -41,6 +41,20 @@ fn a_result_over_128_bytes_is_a_compile_error() {
 }
 
 #[test]
+fn a_team_cannot_sort_a_row_that_was_lent_for_reading() {
+    let Some(()) = cunest_test_support::nvrtc() else { return };
+    for team in ["Warp", "Block"] {
+        let source = format!(
+            r#"extern "C" __global__ void k(cunest::Slice<const Node> nodes) {{
+              cunest::{team}().sort(nodes[0].values);
+            }}"#
+        );
+        let log = Program::new(header(), source).to_ptx(90).unwrap_err().to_string();
+        assert!(log.contains("cunest: a row of const elements cannot be sorted in place"), "{log}");
+    }
+}
+
+#[test]
 fn the_helpers_take_generic_lambdas() {
     let Some(()) = cunest_test_support::nvrtc() else { return };
     let source = r#"extern "C" __global__ void k(cunest::Traversal<int> rows, int* out) {

@@ -34,6 +34,9 @@ template <class F, class T> CUNEST_DEVICE bool takes_position(long) { return fal
 template <class Out, class R> CUNEST_DEVICE void deliver(Out* out, size_type row, const R& result) {
   out[row] = result;
 }
+template <class Out, class R> CUNEST_DEVICE void deliver(Slice<Out>& out, size_type row, const R& result) {
+  out[row] = result;
+}
 template <class Out, class R> CUNEST_DEVICE void deliver(Out& out, size_type row, const R& result) {
   out(row, result);
 }

@@ -11,6 +11,9 @@ inline constexpr unsigned bundle_tiles = 32;
 template <class Out, class T, class R> CUNEST_DEVICE void deliver(Out* out, T&, const Position& at, const R& result) {
   out[at.index] = result;
 }
+template <class Out, class T, class R> CUNEST_DEVICE void deliver(Slice<Out>& out, T&, const Position& at, const R& result) {
+  out[at.index] = result;
+}
 template <class Out, class T, class R> CUNEST_DEVICE void deliver(Out& out, T& element, const Position& at, const R& result) {
   out(element, at, result);
 }

@@ -42,6 +42,10 @@ template <class Team, class T, class Less> CUNEST_DEVICE void sort_in_place(Team
   team.sync();
 }
 
+template <class Team, class T, class Less> CUNEST_DEVICE void sort_in_place(Team, const T*, size_type, Less&) {
+  static_assert(sizeof(T) == 0, "cunest: a row of const elements cannot be sorted in place");
+}
+
 }  // namespace detail
 
 // The 32 threads that share a row. All of them must make each call but those of `rank` and `size`.
@@ -61,8 +65,9 @@ struct Warp {
   }
 
   // Sorts `row` in place, so that no element is `less` than one before it. Equal ones may change their order.
-  template <class T, class Less = detail::Ascending> CUNEST_DEVICE void sort(Slice<T> row, Less less = {}) const {
-    detail::sort_in_place(*this, row.ptr, row.size(), less);
+  // The row goes by reference, since a copy of a const one would have elements that can be written.
+  template <class Row, class Less = detail::Ascending> CUNEST_DEVICE void sort(Row&& row, Less less = {}) const {
+    detail::sort_in_place(*this, row.data(), row.size(), less);
   }
 };
 
@@ -102,8 +107,8 @@ struct Block {
     return warp ? R(op(before, value)) : value;
   }
 
-  template <class T, class Less = detail::Ascending> CUNEST_DEVICE void sort(Slice<T> row, Less less = {}) const {
-    detail::sort_in_place(*this, row.ptr, row.size(), less);
+  template <class Row, class Less = detail::Ascending> CUNEST_DEVICE void sort(Row&& row, Less less = {}) const {
+    detail::sort_in_place(*this, row.data(), row.size(), less);
   }
 };
 

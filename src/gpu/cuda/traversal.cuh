@@ -21,7 +21,7 @@ template <class T> class Traversal {
   }
 
   // Combines `map(element)` or `map(element, position)` over each row with `op`, which must be
-  // associative and commutative. `out` is a pointer indexed by row, or a function of (row, result).
+  // associative and commutative. `out` is a pointer or slice indexed by row, or a function of (row, result).
   // Numbers are combined in a type that holds both `identity` and what `op` makes of `map`'s values.
   // The same lengths and values give the same bits, in any launch.
   template <class R, class Map, class Op, class Out>
@@ -35,7 +35,7 @@ template <class T> class Traversal {
   }
 
   // Gives each element what `reduce_rows` would for its row up to and with itself. Here `op` need not
-  // be commutative, and `map` may be called twice for an element. `out` is a pointer indexed by
+  // be commutative, and `map` may be called twice for an element. `out` is a pointer or slice indexed by
   // `Position::index`, or a function of (element, position, result) that may overwrite that element.
   template <class R, class Map, class Op, class Out>
   CUNEST_DEVICE void scan_rows(R identity, Map map, Op op, Out out) const {

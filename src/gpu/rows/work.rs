@@ -3,8 +3,8 @@
 use crate::gpu::scan::Level;
 use crate::schema::Scalar;
 
-/// Kernels count rows and elements in 32 bits, with a margin.
-pub(crate) const MOST_ITEMS: u64 = 1 << 31;
+/// Kernels count rows and elements in 32 bits, and add two such counts or take one from another.
+pub(crate) const MOST_ITEMS: u64 = i32::MAX as u64;
 
 /// Some rows, and where in each of their elements the operation looks.
 #[derive(Clone, Debug)]

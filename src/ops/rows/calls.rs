@@ -111,7 +111,7 @@ impl<'a, V, M: Memory, O> Rows<'a, V, M, O> {
 
     /// The rows whose numbers are in `indices`, in that order. A number may repeat. Outside a graph
     /// it waits, to learn how much room they need.
-    pub fn take<E: DeviceLayout>(self, indices: &Arena<Vec<u32>, M>) -> Result<O::Value>
+    pub fn take_rows<E: DeviceLayout>(self, indices: &Arena<Vec<u32>, M>) -> Result<O::Value>
     where
         O: Output<Vec<Vec<E>>, M>,
     {
@@ -123,7 +123,7 @@ impl<'a, V, M: Memory, O> Rows<'a, V, M, O> {
     }
 
     /// The way back from [`pad`](Self::pad): each row of `dense`, which has `width` values for each
-    /// of these rows, cut to the length of its row here.
+    /// of these rows, cut to the length of its row here. A row that `pad` cut stays at `width`.
     pub fn unpad<N: Number>(self, dense: &Arena<Vec<N>, M>, width: usize) -> Result<O::Value>
     where
         O: Output<Vec<Vec<N>>, M>,
@@ -289,6 +289,14 @@ impl<N: Number, M: Memory, O> Rows<'_, N, M, O> {
         self.first_elements(true, k)
     }
 
+    /// The first `k` elements of each row's ascending [`sort`](Self::sort), or all if it has fewer.
+    pub fn bottom_k<E: DeviceLayout>(self, k: usize) -> Result<O::Value>
+    where
+        O: Output<Vec<Vec<E>>, M>,
+    {
+        self.first_elements(false, k)
+    }
+
     /// The elements of each row whose number `range` [contains](RangeBounds::contains), in their order.
     pub fn filter<E: DeviceLayout>(self, range: impl RangeBounds<N>) -> Result<O::Value>
     where
@@ -302,18 +310,18 @@ impl<N: Number, M: Memory, O> Rows<'_, N, M, O> {
         })
     }
 
-    /// So many `rows`, each with the elements whose number is that row's, in their order. The source
+    /// `row_count` rows, each with the elements whose number is that row's, in their order. The source
     /// must be one row, as that of a `Vec` at the root is.
-    pub fn group<E: DeviceLayout>(self, rows: usize) -> Result<O::Value>
+    pub fn group<E: DeviceLayout>(self, row_count: usize) -> Result<O::Value>
     where
         N: Integer,
         O: Output<Vec<Vec<E>>, M>,
     {
         self.source.expect_elements::<E>()?;
         self.source.expect_one_row()?;
-        self.source.expect_at_most(rows as u64)?;
-        self.run_on_numbers(RowWork::Group(rows), |lines, result| {
-            Made::grouped::<N>(lines[0], rows)?.copy_to(result)
+        self.source.expect_at_most(row_count as u64)?;
+        self.run_on_numbers(RowWork::Group(row_count), |lines, result| {
+            Made::grouped::<N>(lines[0], row_count)?.copy_to(result)
         })
     }
 

@@ -1,5 +1,6 @@
 //! The number types that row operations take, and the one order that they sort in.
 
+use std::fmt::Debug;
 use std::ops::{Bound, RangeBounds};
 
 use bytemuck::Pod;
@@ -16,7 +17,7 @@ mod sealed {
     message = "`{Self}` is not a number",
     note = "let the path end at the field to work on, as in `path!(Event.muons.pt)`"
 )]
-pub trait Number: DeviceLayout<Element = Self> + Pod + PartialOrd + sealed::Sealed {
+pub trait Number: DeviceLayout<Element = Self> + Pod + PartialOrd + Debug + sealed::Sealed {
     /// What its sums are: the type itself, or its like of 32 bits if it is narrower.
     type Sum: Number;
     /// What its means are: `f32` for floats of up to 32 bits, and otherwise `f64`.

@@ -1,7 +1,7 @@
 //! Sizes a result's arena, and queues the operation that fills it.
 
 use super::source::Source;
-use crate::arena::{RawArena, Writes};
+use crate::arena::{Lent, RawArena, Writes};
 use crate::build::{COUNTER_BYTES, Plan, bytes_of};
 use crate::error::Result;
 use crate::gpu::{Level, MOST_ITEMS, RowInput, RowOperation, RowWork, Scope};
@@ -39,7 +39,26 @@ impl<'a> Request<'a> {
         let other_input = other.map(|other| input(other, scope)).transpose()?;
         let operation =
             RowOperation { work, number, source: input(source, scope)?, other: other_input };
-        let mut extents: Vec<Extent> = self.least_room(&operation, schema)?;
+        let extents: Vec<Extent> = self.least_room(&operation, schema)?;
+        let mut is_changed: bool = false;
+        let outcome: Result<()> =
+            self.fill((&operation, scope), (result, schema), extents, &mut is_changed);
+        if outcome.is_err() && is_changed {
+            result.lose_value();
+        } else if outcome.is_ok() && !scope.is_for_graph() {
+            result.allow_root_read();
+        }
+        outcome
+    }
+
+    /// Runs the operation until its result fits, and notes when the old value is gone.
+    fn fill(
+        &self,
+        (operation, scope): (&RowOperation<'_>, Scope<'_>),
+        (result, schema): (&mut RawArena, &'static Schema),
+        mut extents: Vec<Extent>,
+        is_changed: &mut bool,
+    ) -> Result<()> {
         loop {
             // A loop whose pools take turns to be the larger one must settle.
             for (extent, old) in
@@ -48,29 +67,19 @@ impl<'a> Request<'a> {
                 extent.bytes = extent.bytes.max(old.bytes);
             }
             for (extent, pool) in extents.iter().zip(&schema.pools) {
-                source.expect_at_most((extent.bytes / pool.stride) as u64)?;
+                self.source.expect_at_most((extent.bytes / pool.stride) as u64)?;
             }
             let plan: Plan = Plan::new(schema, extents.clone(), 0, true)?;
-            let mut has_old_value: bool = reuse_or_replace(result, &plan, scope)?;
-            let outcome: Result<bool> =
-                result.lend_mut(scope, Writes::Everything).and_then(|lent| {
-                    has_old_value = false;
-                    (1..extents.len()).for_each(|pool| lent.forget_rows(pool));
-                    operation.run(&lent.pools)?;
-                    let is_sized: bool = !matches!(work, RowWork::Take) || scope.is_for_graph();
-                    Ok(is_sized || !grow_to_need(schema, &mut extents, &lent.pools.counters()?))
-                });
-            if outcome.is_err() && !has_old_value {
-                result.lose_value();
-            }
-            if outcome? {
-                break;
+            *is_changed |= !reuse_or_replace(result, &plan, scope)?;
+            let lent: Lent<'_> = result.lend_mut(scope, Writes::Everything)?;
+            *is_changed = true;
+            (1..extents.len()).for_each(|pool| lent.forget_rows(pool));
+            operation.run(&lent.pools)?;
+            let is_sized: bool = !matches!(self.work, RowWork::Take) || scope.is_for_graph();
+            if is_sized || !grow_to_need(schema, &mut extents, &lent.pools.counters()?) {
+                return Ok(());
             }
         }
-        if !scope.is_for_graph() {
-            result.allow_root_read();
-        }
-        Ok(())
     }
 
     fn least_room(

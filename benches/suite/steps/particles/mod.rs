@@ -67,7 +67,7 @@ pub fn run(report: &mut Report, gpu: &Gpu) -> Result<()> {
         let is_right: bool = are_forces(&last, &stream.clone_dtoh(&forces)?);
         expect_equal(contender, "particles", is_right, true).map(|()| ms)
     };
-    let mut nested = nested::World::new(stream, &first)?;
+    let mut nested = nested::World::new(stream, &first, last.len())?;
     let ours: f64 = time("cunest", &mut |changes, forces| nested.step(changes, forces))?;
     let mut flat = flat::World::new(library, stream, &first, last.len())?;
     let theirs: f64 = time("flat buffers", &mut |changes, forces| flat.step(changes, forces))?;

@@ -16,15 +16,16 @@ extern "C" __global__ void gather(const cunest::Slice<Body>& bodies, const Cells
   if (const unsigned i = thread_number(); i < bodies.size()) ((float4*)sorted)[i] = place_of(bodies[cells[0].begin()[i].body]);
 }
 
-extern "C" __global__ void count(const Cells& cells, const void* sorted, size_t bodies, unsigned* lengths) {
+extern "C" __global__ void count(const Cells& cells, const void* sorted, size_t bodies, unsigned* lengths, unsigned* rows) {
   unsigned length = 0;
+  if (thread_number() == 0) *rows = bodies;
   if (thread_number() >= bodies) return;
   near(cells, (const float4*)sorted, [&](unsigned) { length++; });
   lengths[thread_number()] = length;
 }
 
 extern "C" __global__ void list(const Cells& cells, const void* sorted, Lists& lists) {
-  if (thread_number() >= lists.size()) return;
+  if (thread_number() >= lists.size() || lists[thread_number()].empty()) return;
   unsigned* next = lists[thread_number()].begin();
   near(cells, (const float4*)sorted, [&](unsigned other) { *next++ = other; });
 }

@@ -138,9 +138,10 @@ CUNEST_DEVICE void put_down(const RowJob& job, unsigned index, Moved moved) {
 // `cunest_place_rows` will point them.
 extern "C" __global__ void cunest_adopt_rows(Level in_source, const size_type* shifts, Placing placing, Counters* of_result) {
   const ScanTotals& totals = *global<const ScanTotals>(placing.totals);
-  const bool is_broken = global<const ScanTotals>(in_source.totals)->is_broken();
-  if (is_broken && thread_in_grid() == 0) of_result->bad_source |= broken_rows;
-  if (is_broken || totals.total > placing.room.pool_bytes) return;
+  const ScanTotals& originals = *global<const ScanTotals>(in_source.totals);
+  // A bad owner has been reported already, perhaps as a pool that is too small.
+  if (originals.first_bad_row != none && thread_in_grid() == 0) of_result->bad_source |= broken_rows;
+  if (originals.is_broken() || totals.total > placing.room.pool_bytes) return;
   for_each_element(in_source, [&](size_type row, const Position& at) {
     const size_type from = row + at.place * in_source.form.stride;
     copy_element(from + shifts[at.link_], from, in_source.form.stride);

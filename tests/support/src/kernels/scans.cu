@@ -23,8 +23,8 @@ KERNEL add_up_in_place(cunest::Traversal<int> rows) {
 KERNEL scan_and_reduce_copies(cunest::Traversal<const int> rows, int rounds, float* running, int* sums) {
   for (int i = 0; i < rounds; i++) {
     const cunest::Traversal<const int> copy = rows;
-    copy.scan_rows(0, [=](int x) { return x * (0.1f * (1 << i)); }, [](float a, float b) { return a + b; }, running + i * rows.elements());
-    if (i == 1) copy.reduce_rows(0, [](int x) { return x; }, [](int a, int b) { return a + b; }, sums);
+    copy.scan_rows(0, [=](int x) { return x * (0.1f * (1 << i)); }, [](float a, float b) { return a + b; }, cunest::Slice<float>{running + i * rows.elements(), rows.elements()});
+    if (i == 1) copy.reduce_rows(0, [](int x) { return x; }, [](int a, int b) { return a + b; }, cunest::Slice<int>{sums, rows.rows()});
   }
 }
 
@@ -42,7 +42,7 @@ KERNEL hash_by_team(cunest::Traversal<const int> rows, unsigned by_block, unsign
 KERNEL sort_by_team(cunest::Traversal<int> rows, unsigned by_block) {
   auto sort = [](cunest::Slice<int> row, cunest::Position at, auto team) {
     if (at.row % 2) team.sort(row, [](int a, int b) { return a / 10 > b / 10; });
-    else team.sort(row);
+    else team.sort(cunest::CompactSlice<int>{(cunest::size_type)row.data() | row.size() << 48});
   };
   if (by_block) rows.for_each_row_by_block(sort);
   else rows.for_each_row_by_warp(sort);

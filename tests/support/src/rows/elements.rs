@@ -137,8 +137,10 @@ pub fn elements_move_with_their_rows<M: Memory>(bench: &Bench<M>) {
     for indices in [some(rng, 100, |rng| rng.u32(..model.len() as u32)), vec![longest; 5], vec![]] {
         let wanted = Vec::from_iter(indices.iter().map(|&row| model[row as usize].clone()));
         let indices = bench.arena(&indices);
-        pt.write_to(&mut result).take(&indices).unwrap();
-        assert!(result.to_host().unwrap() == wanted && value(pt.take::<Track>(&indices)) == wanted);
+        pt.write_to(&mut result).take_rows(&indices).unwrap();
+        assert!(
+            result.to_host().unwrap() == wanted && value(pt.take_rows::<Track>(&indices)) == wanted
+        );
     }
 
     let flat: Vec<Track> = kept(|track| track.pt >= 0).concat();

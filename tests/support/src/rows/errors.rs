@@ -22,12 +22,12 @@ pub fn indices_keys_and_shapes_are_checked<M: Memory>(bench: &Bench<M>) {
     use ErrorKind::{InvalidInput, NoSuchPlace};
     let arena = bench.arena(&vec![vec![1, 2], vec![], vec![3; 100]]);
     let rows = arena.rows(path!([]), &bench.0).unwrap();
-    let taken = rows.take::<i32>(&bench.arena(&vec![2, 3, u32::MAX]));
-    refused(taken, NoSuchPlace, "the index at position 1 is that of no row");
+    let taken = rows.take_rows::<i32>(&bench.arena(&vec![2, 3, u32::MAX]));
+    refused(taken, NoSuchPlace, "`take_rows` was given an index past the last row, at position 1");
     for key in [5, -1, i32::MAX] {
         let grouped =
             bench.arena(&vec![4, 0, key, 9]).rows(path!(i32), &bench.0).unwrap().group::<i32>(5);
-        refused(grouped, NoSuchPlace, "the key of element 2 is that of no row");
+        refused(grouped, NoSuchPlace, "`group` has no row for the key of element 2");
     }
     for (lengths, row) in
         [(&[2, 0, 99][..], 2), (&[2, 1, 100], 1), (&[2, 0], 2), (&[2, 0, 100, 0], 3)]
@@ -84,10 +84,10 @@ pub fn types_paths_and_sizes_are_checked<M: Memory>(bench: &Bench<M>) {
     let boxes = bench.arena(&vec![Box::new((1u8,))]);
     assert!(boxes.rows(path!(<Box<(u8,)>>.0), &bench.0).is_err());
     let (long, often) = (bench.arena(&vec![vec![0u8; 1 << 16]]), bench.arena(&vec![0; 1 << 16]));
-    assert_eq!(
-        long.rows(path!([]), &bench.0).unwrap().take::<u8>(&often).unwrap_err().kind(),
-        Limit
-    );
+    let mut result = bench.arena(&vec![vec![7u8]]);
+    let refusal = long.rows(path!([]), &bench.0).unwrap().write_to(&mut result).take_rows(&often);
+    assert_eq!(refusal.unwrap_err().kind(), Limit);
+    assert!(!result.has_value() || result.to_host().unwrap() == [[7]]);
 
     let arena = bench.arena(&vec![vec![1, 2], vec![3]]);
     let rows = arena.rows(path!([]), &bench.0).unwrap();
@@ -100,6 +100,6 @@ pub fn types_paths_and_sizes_are_checked<M: Memory>(bench: &Bench<M>) {
     let message =
         "`Vec<i32>[]`: only the elements of a single row, which the root holds, can be grouped";
     refused(rows.group::<i32>(4), InvalidInput, message);
-    let message = "`Vec<i32>[]`: that needs room for 4294967296 rows or elements, and row operations take 2147483648";
-    refused(rows.pad(1 << 31, 0), Limit, message);
+    let message = "`Vec<i32>[]`: that needs room for 2147483648 rows or elements, and row operations take 2147483647";
+    refused(rows.pad(1 << 30, 0), Limit, message);
 }

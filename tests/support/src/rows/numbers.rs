@@ -2,7 +2,6 @@
 
 use std::any::type_name;
 use std::cmp::Ordering;
-use std::fmt::Debug;
 use std::ops::Bound::{Excluded, Included, Unbounded};
 use std::ops::RangeBounds;
 
@@ -12,7 +11,7 @@ use fastrand::Rng;
 
 use super::{Bench, each, lengths, value};
 
-pub trait Plain: Number + Debug {
+pub trait Plain: Number {
     fn near(value: f64) -> Self;
     fn wide(self) -> f64;
 }
@@ -167,6 +166,8 @@ pub fn the_rest_agree<N: Sample, M: Memory>(bench: &Bench<M>, seed: u64) {
             &value(rows.top_k(k)),
             &each(&model, |row| sorted(row, Order::Descending, k)),
         );
+        let least = each(&model, |row| sorted(row, Order::Ascending, k));
+        same("bottom_k", &value(rows.bottom_k(k)), &least);
     }
     let ends = [0.0, -0.0, 2.0, f64::NAN].map(N::near).into_iter().chain(N::LIMITS);
     let bounds: Vec<_> = ends.flat_map(|end| [Included(end), Excluded(end)]).collect();
