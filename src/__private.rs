@@ -5,7 +5,7 @@ pub use bytemuck::TransparentWrapper;
 pub use crate::__items_after_an_error as items_after_an_error;
 pub use crate::layout::codec::wrapper;
 pub use crate::layout::field_check;
-pub use crate::layout::pass::{Fallible, Measure, Reach, ReadCursor, WriteCursor, Writer};
+pub use crate::layout::pass::{Fallible, Measure, Reach, ReadCursor, WriteCursor, Writer, apart};
 pub use crate::layout::place::Otherwise;
 pub use crate::layout::types::adapter::With;
 pub use crate::layout::types::leaf::Opaque;
@@ -13,7 +13,8 @@ pub use crate::layout::types::rows::Styled;
 pub use crate::layout::types::style::{Bare, Compact, Counted, Wide};
 pub use crate::layout::view::EnumViewMut;
 pub use crate::schema::{
-    Composite, Composition, Field, Kind, Name, Registry, Scalar, Shape, Step, TypeIndex,
+    Composite, Composition, Field, FieldPlace, Kind, Name, NthPlace, Placed, Registry, Scalar,
+    Shape, Step, TypeIndex,
 };
 
 pub fn list<T, const N: usize>(items: [T; N]) -> Vec<T> {

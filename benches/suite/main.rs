@@ -11,6 +11,7 @@ mod heap_meter;
 mod host;
 mod launch;
 mod live;
+mod odd;
 mod on_gpu;
 mod patch;
 mod rivals;
@@ -34,9 +35,13 @@ use workloads::Workloads;
 type HostSection = fn(&mut Report, &Workloads) -> Result<()>;
 type GpuSection = fn(&mut Report, &Workloads, &Gpu) -> Result<()>;
 
-const HOST_SECTIONS: [(&str, HostSection); 3] =
-    [("host", host::run), ("scratch", host::scratch), ("files", flat::files)];
-const GPU_SECTIONS: [(&str, GpuSection); 11] = [
+const HOST_SECTIONS: [(&str, HostSection); 4] = [
+    ("host", host::run),
+    ("scratch", host::scratch),
+    ("files", flat::files),
+    ("odd", odd::on_the_host),
+];
+const GPU_SECTIONS: [(&str, GpuSection); 12] = [
     ("upload", upload::run),
     ("scaling", scaling::run),
     ("download", download::run),
@@ -48,6 +53,7 @@ const GPU_SECTIONS: [(&str, GpuSection); 11] = [
     ("patch", patch::run),
     ("rows", row_operations::run),
     ("steps", steps::run),
+    ("odd-gpu", odd::on_the_gpu),
 ];
 
 #[derive(Parser)]

@@ -16,6 +16,7 @@ pub const CUNEST: &str = "cunest, warm `Device` rebuild";
 
 pub fn run(report: &mut Report, workloads: &Workloads, gpu: &Gpu) -> Result<()> {
     for_each_workload!(workloads, |name, value| compare(report, gpu, name, value))?;
+    compare(report, gpu, "shuffled", &workloads.shuffled())?;
     for (name, rows) in [("forum", workloads.forum()), ("long", workloads.long())] {
         let mut contest = Contest::new(report, gpu, name, rows)?;
         contest.per_row("per row, `cuMemAlloc`", false)?;
@@ -31,7 +32,10 @@ pub fn run(report: &mut Report, workloads: &Workloads, gpu: &Gpu) -> Result<()> 
 fn compare<V: Nested>(report: &mut Report, gpu: &Gpu, name: &'static str, value: &V) -> Result<()> {
     let mut contest = Contest::new(report, gpu, name, value)?;
     let (floor, warm) = (contest.floor()?, contest.warm(CUNEST, Device::new(&gpu.stream)?)?);
-    let first: f64 = contest.first_build()?;
+    let first: f64 = contest.first_build("cunest, first build on a new handle")?;
+    let another: Arena<Rows, Device> = Arena::build(Device::new(&gpu.stream)?, &forum_rows(100))?;
+    let beside: f64 = contest.first_build("the same, while another handle is alive")?;
+    drop(another);
     contest.warm("cunest, warm `Pinned` rebuild (no copy)", Pinned::new(&gpu.stream)?)?;
     if std::env::var("CUNEST_TEST_MANAGED").is_ok_and(|setting| setting == "1") {
         contest.warm("cunest, warm `Managed` rebuild", Managed::new(&gpu.stream)?)?;
@@ -40,13 +44,18 @@ fn compare<V: Nested>(report: &mut Report, gpu: &Gpu, name: &'static str, value:
         (contest.parallel_csr()?, contest.tuned_csr()?, contest.rkyv()?, contest.fresh_csr()?);
     report.record("Arena, MB", "size", name, Plan::of(value)?.size_bytes() as f64 / 1e6);
 
-    let most: f64 = match name {
-        "long" => 1.3,
-        "forum" => 3.0,
-        _ => 2.5,
+    let most: Option<f64> = match name {
+        "long" => Some(1.2),
+        "skewed" => Some(1.4),
+        "short" => Some(1.8),
+        "deep" => Some(2.0),
+        "forum" => Some(3.0),
+        _ => None,
     };
-    report.target("Warm rebuild ÷ floor", name, warm / floor, AtMost(most));
-    report.target("Warm rebuild ÷ parallel CSR", name, warm / parallel, AtMost(1.0));
+    most.inspect(|&most| report.target("Warm rebuild ÷ floor", name, warm / floor, AtMost(most)));
+    let least: f64 = if ["forum", "shuffled"].contains(&name) { 1.1 } else { 1.5 };
+    report.target("Parallel CSR ÷ warm rebuild", name, parallel / warm, AtLeast(least));
+    report.target("A new handle beside another ÷ warm rebuild", name, beside / warm, AtMost(1.3));
     report.target("Warm rebuild ÷ rkyv", name, warm / rkyv, AtMost(1.0));
     if ["short", "long"].contains(&name) {
         report.target("Tuned CSR ÷ warm rebuild", name, tuned / warm, AtLeast(5.0));
@@ -92,14 +101,14 @@ impl<'a, V: Nested> Contest<'a, V> {
         self.finish(contender, ms, self.gpu.arena_checksum(self.value, &arena)?)
     }
 
-    fn first_build(&mut self) -> Result<f64> {
+    fn first_build(&mut self, contender: &'static str) -> Result<f64> {
         let build = || -> Result<Arena<V, Device>> {
             let arena = Arena::build(Device::new(&self.gpu.stream)?, self.value)?;
             self.gpu.stream.synchronize()?;
             Ok(arena)
         };
         let (ms, checksum) = (median_ms(build)?, self.gpu.arena_checksum(self.value, &build()?)?);
-        self.finish("cunest, first build on a new handle", ms, checksum)
+        self.finish(contender, ms, checksum)
     }
 
     fn fresh_csr(&mut self) -> Result<f64> {

@@ -64,6 +64,13 @@ impl Workloads {
         self.short.get_or_init(|| short_rows(4_000_000))
     }
 
+    /// The rows of `short`, which then lie anywhere in the heap.
+    pub fn shuffled(&self) -> Rows {
+        let mut rows: Rows = self.short().clone();
+        Rng::with_seed(4).shuffle(&mut rows);
+        rows
+    }
+
     pub fn medium(&self) -> &Rows {
         self.medium.get_or_init(|| rows(200_000, |rng| rng.usize(0..=512)))
     }

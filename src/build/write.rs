@@ -95,7 +95,8 @@ impl<'s, 'v> TaskWriter<'s, 'v> {
             Work::LengthEntry(entry) => return to.put(*entry),
         };
         self.writer.begin(planned.runs[run].depth, placed);
-        planned.runs[run].elements.write(range, to, &mut self.writer);
+        let elements = &planned.runs[run].elements;
+        planned.plan.schema.descend_with_room(|| elements.write(range, to, &mut self.writer));
     }
 }
 

@@ -60,8 +60,9 @@ impl Schema {
         )
     }
 
-    /// Like [`Self::descend`] for a call into rayon, which may run any other task on this stack.
-    pub(crate) fn descend_in_parallel<R>(&self, level: impl FnOnce() -> R) -> R {
+    /// Like [`Self::descend`] with room to spare: for a call into rayon, which may run any other task on
+    /// this stack, or for many elements, each of which would otherwise map a stack of its own.
+    pub(crate) fn descend_with_room<R>(&self, level: impl FnOnce() -> R) -> R {
         match self.stack_reserve {
             None => level(),
             Some(reserve) => with_stack(reserve + (1 << 20), level),

@@ -28,7 +28,7 @@ pub(crate) use pools::{POOL_ALIGN, Pool, Role};
 pub(crate) use route::{Route, Turn};
 pub use scalar::Scalar;
 pub(crate) use search::Search;
-pub use shape::{Composite, Composition, FieldPlace, Shape};
+pub use shape::{Composite, Composition, FieldPlace, NthPlace, Placed, Shape};
 pub(crate) use stack::MAX_DEPTH;
 pub(crate) use tree::{ElementTree, Segment, SegmentKind, check_bool, check_char, find_variant};
 pub(crate) use types::Type;

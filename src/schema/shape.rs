@@ -75,6 +75,21 @@ pub trait Composite: 'static {
     const COMPOSITION: Composition;
 }
 
+/// A derived type, which may have too many fields to work out each one's place from the start.
+pub trait Placed {
+    /// From [`Composition::places`].
+    const PLACES: &'static [FieldPlace];
+}
+
+/// One of a type's places, as a constant that the compiler works out once.
+#[derive(Debug)]
+pub struct NthPlace<T, const N: usize>(std::marker::PhantomData<T>);
+
+impl<T: Placed, const N: usize> NthPlace<T, N> {
+    /// The place.
+    pub const PLACE: FieldPlace = T::PLACES[N];
+}
+
 impl Composition {
     /// A struct with the one variant's fields, aligned to at least `align`.
     pub const fn record(fields: &'static [&'static [Shape]; 1], align: usize) -> Self {
@@ -135,6 +150,24 @@ impl Composition {
             offset: self.payload + offset.next_multiple_of(fields[field].align),
             pools_before,
         }
+    }
+
+    /// Where all `N` fields lie, variant after variant.
+    pub const fn places<const N: usize>(&self) -> [FieldPlace; N] {
+        let mut places: [FieldPlace; N] = [FieldPlace { offset: 0, pools_before: 0 }; N];
+        let (mut pools_before, mut variant, mut done) = (0, 0, 0);
+        while variant < self.variants.len() {
+            let (fields, mut offset, mut index) = (self.variants[variant], 0usize, 0);
+            while index < fields.len() {
+                offset = offset.next_multiple_of(fields[index].align);
+                places[done + index] = FieldPlace { offset: self.payload + offset, pools_before };
+                offset += fields[index].size;
+                pools_before += fields[index].child_pools;
+                index += 1;
+            }
+            (variant, done) = (variant + 1, done + index);
+        }
+        places
     }
 
     /// A struct's shape, marked as copyable if the host happens to lay it out the same way.

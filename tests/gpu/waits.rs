@@ -74,6 +74,19 @@ fn on_device_nothing_waits_for_an_unrelated_kernel() {
 }
 
 #[test]
+fn on_device_a_batch_of_any_size_uploads_while_the_other_arenas_kernel_runs() {
+    let Some(rig) = Rig::new(Device::with_options) else { return };
+    // It is more than all the staging that there is.
+    let (batch, kernels) = (vec![vec![5; 1 << 20]; 20], rig.new_stream());
+    let mut busy = warm(&rig);
+    let mut next = Arena::build(busy.memory().clone(), &batch).unwrap();
+    next.rebuild(&batch).unwrap();
+    let stall = Stall::before_a_launch(&rig, &kernels, &mut busy);
+    stall.outlasts(|| next.rebuild(&batch).unwrap());
+    assert!(next.to_host().unwrap() == batch);
+}
+
+#[test]
 fn on_device_only_reads_and_trims_wait_for_the_arenas_own_work() {
     let Some(rig) = Rig::new(Device::with_options) else { return };
     let (mut arena, other) = (warm(&rig), rig.new_stream());

@@ -182,7 +182,7 @@ fn kind(context: &Context<'_>) -> TokenStream {
     let private: &TokenStream = &context.private;
     let fields = |arm: &Arm<'_>| -> TokenStream {
         let fields = described(context, arm).into_iter().enumerate().map(|(device_index, member)| {
-            let (Described { name, host_name, of, wrapper, .. }, place) = (member, place(private, arm.index, device_index));
+            let (Described { name, host_name, of, wrapper, .. }, place) = (member, place(private, arm.first_place + device_index));
             let wrapper: TokenStream = wrapper.unwrap_or_else(|| quote!(::core::option::Option::None));
             quote!(#private::Field { name: #name, host_name: #host_name, ty: #of::layout_describe(__registry), place: #place, wrapper: #wrapper })
         });

@@ -11,6 +11,8 @@ use crate::model::{DeviceField, Field, Model, Variant};
 pub struct Arm<'m> {
     pub variant: &'m Variant,
     pub index: usize,
+    /// The device fields of the variants before it.
+    pub first_place: usize,
     /// `::Variant`, or nothing for a struct.
     pub suffix: TokenStream,
     pub device_fields: Vec<DeviceField>,
@@ -27,7 +29,9 @@ pub struct Member<'m> {
 }
 
 pub struct Layout {
-    /// `<Type as DeviceLayout>`, of the wrapper that the field's attributes call for.
+    /// The field's type, or the wrapper that its attributes call for.
+    pub ty: TokenStream,
+    /// `<Type as DeviceLayout>`, of that.
     pub of: TokenStream,
     pub place: TokenStream,
     /// `<Wrapper as TransparentWrapper<Type>>`, if there is a wrapper.
@@ -51,7 +55,7 @@ impl<'m> Arm<'m> {
     pub fn new(
         model: &'m Model,
         bounds: &Bounds,
-        index: usize,
+        (index, first_place): (usize, usize),
         private: &TokenStream,
         this: &TokenStream,
     ) -> Self {
@@ -76,7 +80,8 @@ impl<'m> Arm<'m> {
                         quote!(#private::wrapper::<#ty, #laid_out_as>(#is_adapter))
                     }),
                     of: quote!(<#laid_out_as as #krate::DeviceLayout>),
-                    place: place(private, index, device_index),
+                    ty: laid_out_as,
+                    place: place(private, first_place + device_index),
                     wrapper: wrapper
                         .map(|wrapper| quote!(<#wrapper as #private::TransparentWrapper<#ty>>)),
                 }
@@ -86,7 +91,7 @@ impl<'m> Arm<'m> {
         let members: Vec<Member<'m>> = variant.fields.iter().enumerate().map(member).collect();
         let ident: &Ident = &variant.ident;
         let suffix: TokenStream = if model.is_enum { quote!(::#ident) } else { quote!() };
-        Self { variant, index, suffix, device_fields, members }
+        Self { variant, index, first_place, suffix, device_fields, members }
     }
 
     pub fn laid_out(&self) -> impl Iterator<Item = (&Member<'m>, &Layout)> {
@@ -104,8 +109,9 @@ impl<'m> Arm<'m> {
     }
 }
 
-pub fn place(private: &TokenStream, variant: usize, device_index: usize) -> TokenStream {
-    quote!(const { <Self as #private::Composite>::COMPOSITION.place(#variant, #device_index) })
+/// The place of the `nth` device field of all the variants together.
+pub fn place(private: &TokenStream, nth: usize) -> TokenStream {
+    quote!(#private::NthPlace::<Self, #nth>::PLACE)
 }
 
 /// The library type that carries out a field's attributes.

@@ -31,9 +31,11 @@ pub fn all(model: &Model) -> TokenStream {
             *ident = unlinted(ident);
         }
     }
-    let arms: Vec<Arm<'_>> = (0..model.variants.len())
-        .map(|index| Arm::new(model, &bounds, index, &private, &this))
-        .collect();
+    let (mut arms, mut places): (Vec<Arm<'_>>, usize) = (Vec::new(), 0);
+    for index in 0..model.variants.len() {
+        arms.push(Arm::new(model, &bounds, (index, places), &private, &this));
+        places += arms[index].device_fields.len();
+    }
     let context = Context { model, bounds, private, this, arms };
     let Context { private, this, .. } = &context;
 
@@ -49,6 +51,11 @@ pub fn all(model: &Model) -> TokenStream {
             #[automatically_derived]
             impl #parameters #private::Composite for #this #clause {
                 const COMPOSITION: #private::Composition = #composition;
+            }
+            #[automatically_derived]
+            impl #parameters #private::Placed for #this #clause {
+                const PLACES: &'static [#private::FieldPlace] =
+                    &<Self as #private::Composite>::COMPOSITION.places::<#places>();
             }
             #view_types
         };

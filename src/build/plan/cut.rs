@@ -10,7 +10,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use crate::error::{Error, Result};
-use crate::layout::pass::{Count, Elements, Measure, SplitRow, Splits};
+use crate::layout::pass::{Count, Elements, Measure, SplitRow, Splits, Trail};
 use crate::schema::{MAX_DEPTH, Schema};
 
 /// Looking at this many elements takes about as long as waking other threads.
@@ -23,6 +23,16 @@ pub(crate) struct Run<'v> {
     /// How many rows the elements lie inside.
     pub depth: usize,
     pub elements: Box<dyn Elements<'v> + 'v>,
+    heavy: Option<Heavy>,
+    /// That of the trail which led here.
+    limit: usize,
+}
+
+/// An element in which a measure became overfull, and the way to where it did.
+#[derive(Clone)]
+struct Heavy {
+    index: usize,
+    trail: Trail,
 }
 
 pub(super) enum Piece {
@@ -50,7 +60,7 @@ pub(super) struct CutValue<'v> {
 #[derive(Default)]
 struct PendingCut<'v> {
     cut: Cut,
-    splits: Vec<Splits<'v>>,
+    splits: Vec<(Splits<'v>, Trail)>,
 }
 
 impl Run<'_> {
@@ -65,14 +75,14 @@ impl<'v> CutValue<'v> {
         root: Box<dyn Elements<'v> + 'v>,
         guard_bytes: usize,
     ) -> Result<Self> {
-        let root = Run { pool: 0, len: 1, depth: 0, elements: root };
+        let root = Run { pool: 0, len: 1, depth: 0, elements: root, heavy: None, limit: 0 };
         let mut value = Self { runs: vec![root], cuts: Vec::new(), kept: Vec::new() };
         let cutter = Cutter { schema, guard_bytes };
         while value.cuts.len() < value.runs.len() {
             let level: &[Run<'v>] = &value.runs[value.cuts.len()..];
             let cuts: Vec<PendingCut<'v>> =
                 if level.iter().filter(|run| !run.is_flat(schema)).count() > 8 {
-                    schema.descend_in_parallel(|| {
+                    schema.descend_with_room(|| {
                         level.par_iter().map(|run| cutter.cut(run)).collect::<Result<_>>()
                     })?
                 } else {
@@ -89,7 +99,7 @@ impl<'v> CutValue<'v> {
             Piece::Split { runs, .. } => Some(runs),
             Piece::Whole { .. } => None,
         });
-        for (runs, Splits { rows, kept }) in split_pieces.zip(splits) {
+        for (runs, (Splits { rows, kept }, trail)) in split_pieces.zip(splits) {
             *runs = self.runs.len()..self.runs.len() + rows.len();
             self.kept.extend(kept);
             self.runs.extend(rows.into_iter().map(|SplitRow { pool, len, elements }| Run {
@@ -97,9 +107,22 @@ impl<'v> CutValue<'v> {
                 len,
                 depth,
                 elements,
+                heavy: None,
+                limit: trail.limit,
             }));
+            follow(&trail, &mut self.runs[runs.clone()]);
         }
         self.cuts.push(cut);
+    }
+}
+
+/// Tells the run that `trail` leads into, if it is one of these, which of its elements is heavy.
+fn follow(trail: &Trail, runs: &mut [Run<'_>]) {
+    let Some((turn, trail)) = trail.split_first() else { return };
+    // An adapter's rows lie somewhere else each time that it runs.
+    let alike = runs.iter_mut().filter(|run| (run.pool, run.len) == (turn.pool, turn.len));
+    if let Some(run) = alike.min_by_key(|run| run.elements.address() != turn.address) {
+        run.heavy = Some(Heavy { index: turn.index, trail });
     }
 }
 
@@ -121,22 +144,25 @@ impl Cutter {
                 limit: MAX_DEPTH,
             });
         }
+        self.schema.descend_with_room(|| self.cut_all(run, &mut pending)).map(|()| pending)
+    }
+
+    fn cut_all<'v>(&self, run: &Run<'v>, pending: &mut PendingCut<'v>) -> Result<()> {
         let mut measure = Measure::new(self.schema, self.guard_bytes);
         let mut next: usize = 0;
         while next < run.len {
-            next = self.cut_one(run, next..run.len, &mut measure, &mut pending)?;
+            next = self.cut_one(run, next..run.len, &mut measure, pending)?;
             let visits_each: usize = (next + measure.visits()).div_ceil(next);
             let (left, least) = (run.len - next, VISITS_WORTH_SHARING.div_ceil(visits_each));
             if left >= 2 * least && rayon::current_num_threads() > 1 {
                 let share: usize =
                     left.div_ceil(8 * rayon::current_num_threads()).max(least.div_ceil(2));
-                let parts =
-                    self.schema.descend_in_parallel(|| self.cut_in_parallel(run, next, share))?;
+                let parts: Vec<PendingCut<'v>> = self.cut_in_parallel(run, next, share)?;
                 parts.into_iter().for_each(|part| pending.append(part));
                 break;
             }
         }
-        Ok(pending)
+        Ok(())
     }
 
     fn cut_in_parallel<'v>(
@@ -154,10 +180,15 @@ impl Cutter {
             }
             Ok(pending)
         };
-        (from..run.len).into_par_iter().step_by(share).map(cut_share).collect()
+        (from..run.len)
+            .into_par_iter()
+            .step_by(share)
+            .map(|first| self.schema.descend_with_room(|| cut_share(first)))
+            .collect()
     }
 
-    /// Adds one piece from the start of `left`, and says where it ends.
+    /// Adds a piece from the start of `left`, then the element that ended it if that must be split, and
+    /// says where they end.
     fn cut_one<'v>(
         &self,
         run: &Run<'v>,
@@ -166,29 +197,37 @@ impl Cutter {
         pending: &mut PendingCut<'v>,
     ) -> Result<usize> {
         let (pool, start) = (&self.schema.pools[run.pool], left.start);
-        let mut most: usize = left.len().min(Measure::FULL_BYTES.div_ceil(pool.stride));
-        while most > 0 {
-            measure.restart(run.depth);
-            let taken: usize = run.elements.measure(start..start + most, pool.first_child, measure);
+        let mut heavy: Option<Heavy> =
+            run.heavy.clone().filter(|heavy| left.contains(&heavy.index));
+        let mut end: usize = heavy.as_ref().map_or(left.end, |heavy| heavy.index);
+        end = end.min(start + Measure::FULL_BYTES.div_ceil(pool.stride));
+        while start < end {
+            measure.restart(run.depth, run.limit);
+            end = start + run.elements.measure(start..end, pool.first_child, measure);
             measure.take_error().map_or(Ok(()), Err)?;
             if !measure.is_overfull() {
                 let first: usize = pending.cut.counts.len();
                 pending.cut.counts.extend(measure.counted());
-                pending.cut.pieces.push(Piece::Whole {
-                    range: start..start + taken,
-                    counts: first..pending.cut.counts.len(),
-                });
-                return Ok(start + taken);
+                let counts: Range<usize> = first..pending.cut.counts.len();
+                pending.cut.pieces.push(Piece::Whole { range: start..end, counts });
+                break;
             }
-            most = taken - 1;
+            end -= 1;
+            let trail: Option<Trail> =
+                measure.trail().or_else(|| (start == end).then(Trail::default));
+            heavy = trail.map(|trail| Heavy { index: end, trail });
         }
-        measure.restart(run.depth);
-        pending.splits.push(measure.split(|measure| {
-            run.elements.measure(start..start + 1, pool.first_child, measure);
-        }));
+        let Some(Heavy { index, trail }) = heavy.filter(|heavy| heavy.index == end) else {
+            return Ok(end);
+        };
+        measure.restart(run.depth, run.limit);
+        let splits: Splits<'v> = measure.split(|measure| {
+            run.elements.measure(index..index + 1, pool.first_child, measure);
+        });
+        pending.splits.push((splits, trail));
         measure.take_error().map_or(Ok(()), Err)?;
-        pending.cut.pieces.push(Piece::Split { index: start, runs: 0..0 });
-        Ok(start + 1)
+        pending.cut.pieces.push(Piece::Split { index, runs: 0..0 });
+        Ok(index + 1)
     }
 }
 

@@ -42,7 +42,21 @@ pub(crate) unsafe fn copy_row(from: *const u8, to: *mut u8, bytes: usize, stream
                 true => copy_streaming(from, to, bytes),
                 false => ptr::copy_nonoverlapping(from, to, bytes),
             }
-        } else if bytes >= 16 {
+        } else if has_masked_moves() {
+            copy_masked(from, to, bytes);
+        } else {
+            copy_short(from, to, bytes);
+        }
+    }
+}
+
+/// # Safety
+/// As for [`copy_row`], and `bytes <= 64`.
+#[inline(always)]
+unsafe fn copy_short(from: *const u8, to: *mut u8, bytes: usize) {
+    // SAFETY: each branch stays within the first `bytes` bytes of both buffers.
+    unsafe {
+        if bytes >= 16 {
             copy_in_four::<16>(from, to, bytes);
         } else if bytes >= 4 {
             copy_in_four::<4>(from, to, bytes);
@@ -51,6 +65,44 @@ pub(crate) unsafe fn copy_row(from: *const u8, to: *mut u8, bytes: usize, stream
         }
     }
 }
+
+#[inline(always)]
+fn has_masked_moves() -> bool {
+    #[cfg(all(target_arch = "x86_64", not(miri)))]
+    return is_x86_feature_detected!("avx512bw");
+    #[cfg(not(all(target_arch = "x86_64", not(miri))))]
+    false
+}
+
+/// One load and one store, with no branch on the length. It is assembly so that it can be inlined
+/// into code that is compiled for any x86-64.
+///
+/// # Safety
+/// As for [`copy_short`], and [`has_masked_moves`].
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+unsafe fn copy_masked(from: *const u8, to: *mut u8, bytes: usize) {
+    // An empty `Vec` points at an unmapped page, which is slow even under an empty mask.
+    let from: *const u8 = std::hint::select_unpredictable(bytes == 0, to.cast_const(), from);
+    let mask: u64 = ((1u128 << (bytes % 128)) - 1) as u64;
+    // SAFETY: the processor has these instructions, and they touch only the bytes of the mask.
+    unsafe {
+        std::arch::asm!(
+            "kmovq k1, {mask}",
+            "vmovdqu8 zmm16 {{k1}} {{z}}, [{from}]",
+            "vmovdqu8 [{to}] {{k1}}, zmm16",
+            mask = in(reg) mask,
+            from = in(reg) from,
+            to = in(reg) to,
+            out("k1") _,
+            out("zmm16") _,
+            options(nostack, preserves_flags),
+        );
+    }
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+use copy_short as copy_masked;
 
 /// Four moves that overlap as needed. Row lengths are unpredictable, so redundant moves cost less
 /// than the branches that would spare them.
@@ -146,6 +198,14 @@ mod tests {
                 let mut expected = vec![0xFF; 1300];
                 expected[start..start + bytes].copy_from_slice(&source[..bytes]);
                 assert_eq!(target, expected, "{bytes} bytes at {start}");
+                if bytes <= 64 {
+                    target.fill(0xFF);
+                    // SAFETY: as above.
+                    unsafe {
+                        super::copy_short(source.as_ptr(), target.as_mut_ptr().add(start), bytes)
+                    };
+                    assert_eq!(target, expected, "{bytes} bytes at {start}, with no masks");
+                }
             }
         }
     }

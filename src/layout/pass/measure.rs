@@ -6,6 +6,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::quick_count::{MAX_CHILD_POOLS, QuickCount};
+use super::trail::{Trail, Turn};
 use super::{Padding, WriteCursor, Writer};
 use crate::error::Error;
 use crate::schema::{Form, LENGTH_ENTRY_BYTES, MAX_DEPTH, Schema};
@@ -14,6 +15,11 @@ use crate::schema::{Form, LENGTH_ENTRY_BYTES, MAX_DEPTH, Schema};
 const FULL_BYTES: usize = 96 << 10;
 /// A measure gives up at this many, because the element that it is in must be split.
 const OVERFULL_BYTES: usize = 384 << 10;
+/// Splitting makes a job for each level and each row, which costs as much as writing this many bytes.
+/// So a measure goes on for that much longer in a value that is deep, or in an array of rows.
+const JOB_BYTES: usize = 1536;
+/// With the element itself, a job should still fit one slot of staging.
+const MOST_EXTRA_BYTES: usize = 3328 << 10;
 
 #[derive(Clone, Copy)]
 struct Tally {
@@ -45,6 +51,11 @@ pub(crate) unsafe trait Elements<'v>: Send + Sync {
 
     /// Writes the elements in `range` end to end, from `cursor` on.
     fn write(&self, range: Range<usize>, cursor: WriteCursor<'_>, writer: &mut Writer<'_>);
+
+    /// Where the elements lie, if they do.
+    fn address(&self) -> usize {
+        0
+    }
 
     /// The elements' device bytes, if the host already has them.
     fn verbatim(&self) -> Option<&'v [u8]> {
@@ -81,6 +92,9 @@ pub struct Measure<'v> {
     /// Zero while splitting, which sends every row down the slow path.
     limit: usize,
     depth: usize,
+    first_depth: usize,
+    /// The rows that the measure was inside when it became overfull, the innermost first.
+    turns: Vec<Turn>,
     /// Roughly how many elements were looked at: what the measure cost.
     visits: usize,
     pub(super) splits: Option<Splits<'v>>,
@@ -122,6 +136,8 @@ impl<'v> Measure<'v> {
             weight: 0,
             limit: OVERFULL_BYTES,
             depth: 0,
+            first_depth: 0,
+            turns: Vec::new(),
             visits: 0,
             splits: None,
             error: None,
@@ -129,17 +145,18 @@ impl<'v> Measure<'v> {
         }
     }
 
-    /// Starts afresh on elements that lie inside `depth` rows.
-    pub(crate) fn restart(&mut self, depth: usize) {
+    /// Starts afresh on elements that lie inside `depth` rows, and goes on to at least `limit` bytes.
+    pub(crate) fn restart(&mut self, depth: usize, limit: usize) {
         self.tallies.iter_mut().for_each(|tally| (tally.bytes, tally.elements) = (0, 0));
-        (self.weight, self.depth) = (0, depth);
+        (self.weight, self.limit, self.depth, self.first_depth) =
+            (0, limit.max(OVERFULL_BYTES), depth, depth);
+        self.turns.clear();
     }
 
     /// Lists the rows that `element` holds directly, without looking into them.
     pub(crate) fn split(&mut self, element: impl FnOnce(&mut Self)) -> Splits<'v> {
         (self.limit, self.splits) = (0, Some(Splits::default()));
         element(self);
-        self.limit = OVERFULL_BYTES;
         self.splits.take().unwrap_or_default()
     }
 
@@ -161,6 +178,36 @@ impl<'v> Measure<'v> {
 
     pub(crate) fn is_splitting(&self) -> bool {
         self.splits.is_some()
+    }
+
+    /// Whether there is any use in an adapter's making its value. A quick count would throw that work away.
+    #[inline]
+    pub(crate) fn wants_temporary(&mut self) -> bool {
+        if let Some(quick_count) = &mut self.quick_count {
+            quick_count.needs_full_measure = true;
+            return false;
+        }
+        self.is_splitting() || !self.is_overfull()
+    }
+
+    /// Lets the measure go on for as long as it would take to split off so many rows or levels.
+    #[inline]
+    pub(crate) fn spare_jobs(&mut self, jobs: usize) {
+        if !self.is_overfull() {
+            let extra: usize = jobs.saturating_mul(JOB_BYTES).min(MOST_EXTRA_BYTES);
+            self.limit = self.limit.max(OVERFULL_BYTES + extra);
+        }
+    }
+
+    #[cold]
+    pub(super) fn note_turn(&mut self, turn: Turn) {
+        self.turns.push(turn);
+    }
+
+    /// The way to where the measure became overfull. There is none if an array of rows let it go on for
+    /// longest, since that array may well fit a job of its own.
+    pub(crate) fn trail(&self) -> Option<Trail> {
+        (self.limit < OVERFULL_BYTES + MOST_EXTRA_BYTES).then(|| Trail::of(&self.turns, self.limit))
     }
 
     pub(crate) fn visits(&self) -> usize {
@@ -214,6 +261,7 @@ impl<'v> Measure<'v> {
         }
         self.visits += len;
         self.depth += 1;
+        self.spare_jobs(self.depth - self.first_depth);
         let schema: &Schema = self.schema;
         schema.descend(|| elements(self));
         self.depth -= 1;
@@ -234,7 +282,7 @@ impl<'v> Measure<'v> {
         let mut counter = Self::with_tallies(self.schema, Vec::new());
         counter.quick_count = Some(QuickCount::default());
         elements(&mut counter);
-        let Some(QuickCount { elements: counts, has_row_too_long: false }) = counter.quick_count
+        let Some(QuickCount { elements: counts, needs_full_measure: false }) = counter.quick_count
         else {
             return false;
         };

@@ -3,6 +3,8 @@
 //! None of these can be made outside the crate, so the hidden methods that take them cannot be
 //! called there.
 
+#[allow(missing_docs, reason = "only derived code sees it")]
+pub mod apart;
 mod arena_bytes;
 mod copy;
 mod measure;
@@ -11,6 +13,7 @@ mod padding;
 mod parcel;
 mod quick_count;
 mod read;
+mod trail;
 mod values;
 mod write;
 mod write_cursor;
@@ -27,6 +30,7 @@ pub(crate) use padding::{GUARD_BYTE, Padding};
 pub(crate) use parcel::Packed;
 pub(crate) use parcel::{Addressed, PARCEL_BASE, Parcel, Tops};
 pub use parcel::{Items, Packer};
+pub(crate) use trail::Trail;
 pub(crate) use values::{RootRow, Values};
 pub(crate) use write::PlacedRow;
 pub use write::Writer;

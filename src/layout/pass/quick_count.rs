@@ -10,7 +10,7 @@ pub(super) const MAX_CHILD_POOLS: usize = 4;
 pub(super) struct QuickCount {
     /// For each pool that the elements lead to.
     pub elements: [usize; MAX_CHILD_POOLS],
-    pub has_row_too_long: bool,
+    pub needs_full_measure: bool,
 }
 
 impl QuickCount {
@@ -26,6 +26,6 @@ impl QuickCount {
     #[inline(always)]
     pub fn add(&mut self, pool: usize, form: Form, len: usize) {
         self.elements[pool] = self.elements[pool].saturating_add(len);
-        self.has_row_too_long |= len > form.max_len();
+        self.needs_full_measure |= len > form.max_len();
     }
 }

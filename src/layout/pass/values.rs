@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::trail::Turn;
 use super::{Elements, Measure, Reach, WriteCursor, Writer};
 use crate::layout::DeviceLayout;
 use crate::schema::Form;
@@ -24,6 +25,10 @@ unsafe impl<'v, T: DeviceLayout> Elements<'v> for Values<'v, T> {
 
     fn write(&self, range: Range<usize>, cursor: WriteCursor<'_>, writer: &mut Writer<'_>) {
         writer.elements(&self.0[range], cursor);
+    }
+
+    fn address(&self) -> usize {
+        self.0.as_ptr().addr()
     }
 
     fn verbatim(&self) -> Option<&'v [u8]> {
@@ -74,7 +79,8 @@ impl<'v> Measure<'v> {
                     prefetch_ahead(row, index);
                     element.layout_measure(first_child, measure);
                     if measure.is_overfull() {
-                        break;
+                        let (len, address): (usize, usize) = (row.len(), row.as_ptr().addr());
+                        return measure.note_turn(Turn { pool, len, address, index });
                     }
                 }
             });

@@ -44,7 +44,7 @@ pub trait Adapter<T>: 'static {
 
     /// Converts a value on its way to an arena.
     ///
-    /// If `Layout` holds rows this runs more than once for each build, on any thread. Should the
+    /// If `Layout` holds rows this runs two or three times for each build, on any thread. Should the
     /// rows' lengths differ between calls, the build may fail with [`Error::Changed`].
     fn to_layout(value: &T) -> Self::Layout;
 
@@ -80,7 +80,7 @@ unsafe impl<T: Send + Sync + 'static, A: Adapter<T>> DeviceLayout for With<T, A>
 
     #[inline]
     fn layout_measure<'v>(&'v self, pool: usize, measure: &mut Measure<'v>) {
-        if Self::SHAPE.child_pools > 0 {
+        if Self::SHAPE.child_pools > 0 && measure.wants_temporary() {
             measure.temporary(A::to_layout(&self.0), pool);
         }
     }

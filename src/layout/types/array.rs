@@ -5,6 +5,9 @@ use crate::layout::pass::{Fallible, Measure, ReadCursor, WriteCursor, Writer};
 use crate::layout::view::{SliceView, SliceViewMut};
 use crate::schema::{Kind, Name, Registry, Shape, TypeIndex};
 
+/// An array with fewer items costs little to split.
+const MANY_ITEMS: usize = 64;
+
 // SAFETY: item `i` is handled at `i * size` in every pass, as in a C array.
 unsafe impl<T: DeviceLayout, const N: usize> DeviceLayout for [T; N] {
     const SHAPE: Shape = T::SHAPE.repeated(N);
@@ -28,6 +31,9 @@ unsafe impl<T: DeviceLayout, const N: usize> DeviceLayout for [T; N] {
     #[inline]
     fn layout_measure<'v>(&'v self, pool: usize, measure: &mut Measure<'v>) {
         if T::SHAPE.child_pools > 0 {
+            if N >= MANY_ITEMS {
+                measure.spare_jobs(N.saturating_mul(T::SHAPE.child_pools));
+            }
             self.iter().for_each(|item| item.layout_measure(pool, measure));
         }
     }

@@ -5,6 +5,7 @@
 mod attributes;
 mod changing;
 mod common;
+mod costs;
 mod existing;
 mod extremes;
 mod fingerprint;
@@ -19,4 +20,5 @@ mod recursion;
 mod scribble;
 mod vectors;
 mod views;
+mod wide;
 mod xgboost;
