@@ -95,8 +95,7 @@ impl<'s, 'v> TaskWriter<'s, 'v> {
             Work::LengthEntry(entry) => return to.put(*entry),
         };
         self.writer.begin(planned.runs[run].depth, placed);
-        let elements = &planned.runs[run].elements;
-        planned.plan.schema.descend_with_room(|| elements.write(range, to, &mut self.writer));
+        planned.runs[run].elements.write(range, to, &mut self.writer);
     }
 }
 

@@ -75,7 +75,7 @@ macro_rules! params {
             #[repr(C)]
             pub(crate) struct $name { $(pub(super) $field: params!(@type $($ty)?)),* }
 
-            // SAFETY: `repr(C)`, and made of 64-bit words alone.
+            // SAFETY: `repr(C)`, and made of integers alone, with no padding.
             unsafe impl DeviceRepr for $name {}
         )*
 
@@ -117,6 +117,7 @@ params! {
     Turn { tag_bytes, offset, value, rows }
     Route { offset, rows, turn_count, turns: [Turn; MAX_TURNS] }
     Descriptors { first, stride, count, route: Route }
+    Addresses { first, stride, count, team_shift, len, table: [[Address; 32]; 2] }
     Listing {
         route: Route, max_rows, table, links, first_owner_row, first_owner_index,
         slices, pool, side_pool, side_entries
@@ -141,6 +142,9 @@ params! {
     }
 }
 
+/// An address's offset in its element. Then the offset, the size or 0, and the value of a tag that it needs.
+pub(super) type Address = [u32; 4];
+
 impl Form {
     pub(super) fn is_slice(&self) -> bool {
         (self.length_word, self.length_mask) == (1, NONE)
@@ -148,6 +152,16 @@ impl Form {
 }
 
 impl Route {
+    /// As an entry of a table, if it leads to one descriptor, past at most one small tag.
+    pub(super) fn address(&self) -> Option<Address> {
+        let Turn { tag_bytes, offset, value, .. } = self.turns[0];
+        let is_simple: bool =
+            self.turn_count == 0 || self.turn_count == 1 && (1..=4).contains(&tag_bytes);
+        let words: [u64; 4] = [self.offset, offset, tag_bytes, value];
+        (is_simple && words.iter().all(|&word| word < u32::MAX.into()))
+            .then(|| words.map(|word| word as u32))
+    }
+
     /// `route` as kernels follow it, or why they cannot.
     pub(super) fn of(route: &schema::Route) -> Result<Self, String> {
         let mut turns: [Turn; MAX_TURNS] = Default::default();

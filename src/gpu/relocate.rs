@@ -6,12 +6,15 @@
 use std::ops::Range;
 
 use super::library::Kernel;
-use super::params::{self, Descriptors, thread_each};
+use super::params::{self, Address, Addresses, Descriptors, thread_each};
 use super::scope::Scope;
 use super::span::Span;
 use crate::build::Plan;
 use crate::error::Result;
 use crate::schema::Route;
+
+/// As in `Addresses`.
+const TABLE_LEN: usize = 64;
 
 /// A pool whose elements hold descriptors.
 #[derive(Debug)]
@@ -22,7 +25,9 @@ struct Holder {
     count: u64,
     /// The words among an element's first 64 that always hold an address.
     mask: u64,
-    /// All its other addresses.
+    /// The addresses that one launch can move many of.
+    table: Vec<Address>,
+    /// All the others, which take a launch each.
     others: Vec<params::Route>,
 }
 
@@ -43,6 +48,9 @@ impl Relocation {
         kernels.extend(holders.iter().any(|holder| holder.mask != 0).then_some(Kernel::CopyMoved));
         kernels.extend(
             holders.iter().any(|holder| !holder.others.is_empty()).then_some(Kernel::MoveRoute),
+        );
+        kernels.extend(
+            holders.iter().any(|holder| !holder.table.is_empty()).then_some(Kernel::MoveAddresses),
         );
         Ok(scope.try_load(&kernels)?.then_some(Self { holders, size: plan.size_bytes() }))
     }
@@ -68,7 +76,7 @@ impl Relocation {
                 scope.copy(&from.part(start..end), &to.part(start..end))?;
             }
         }
-        for Holder { range, stride, count, mask, others } in
+        for Holder { range, stride, count, mask, table, others } in
             self.holders.iter().filter(|holder| !holder.range.is_empty())
         {
             let (from, first) = (source + range.start as u64, target + range.start as u64);
@@ -80,6 +88,20 @@ impl Relocation {
                         Kernel::CopyMoved,
                         thread_each(words.div_ceil(2)),
                         [&from, &first, &words, &stride_words, mask, &delta],
+                    )?;
+                }
+                for part in table.chunks(TABLE_LEN) {
+                    // The threads of a large element share it, so that neighbours read neighbouring words.
+                    let team_shift: u64 =
+                        (stride / 64).clamp(1, 32).min(part.len() as u64).ilog2().into();
+                    let (stride, count, len) = (*stride, *count, part.len() as u64);
+                    let mut addresses =
+                        Addresses { first, stride, count, team_shift, len, ..Default::default() };
+                    addresses.table.as_flattened_mut()[..part.len()].copy_from_slice(part);
+                    scope.launch(
+                        Kernel::MoveAddresses,
+                        thread_each(count << team_shift),
+                        [&addresses, &delta],
                     )?;
                 }
                 for &route in others {
@@ -109,11 +131,17 @@ impl Holder {
             .extents
             .get(index + 1)
             .map_or(extent.offset + count * pool.stride, |next| next.offset);
-        let (mut mask, mut others): (u64, Vec<params::Route>) = (0, Vec::new());
+        let (mut mask, mut table, mut others): (u64, Vec<Address>, Vec<params::Route>) =
+            Default::default();
         for route in Route::all(plan.schema, index) {
             match words_of(route) {
                 Some(words) => mask |= words,
-                None => others.push(params::Route::of(route).ok()?),
+                None => {
+                    let route = params::Route::of(route).ok()?;
+                    route
+                        .address()
+                        .map_or_else(|| others.push(route), |address| table.push(address));
+                }
             }
         }
         Some(Self {
@@ -121,6 +149,7 @@ impl Holder {
             stride: pool.stride as u64,
             count: count as u64,
             mask,
+            table,
             others,
         })
     }

@@ -48,6 +48,22 @@ impl Schema {
         }
     }
 
+    /// Like [`Self::descend`] for a level of a build, which holds no value but what an adapter makes.
+    /// With room for the largest type, each of many small rows could need a stack of its own.
+    #[inline]
+    pub(crate) fn descend_lightly<R>(&self, level: impl FnOnce() -> R) -> R {
+        match self.stack_reserve {
+            None => level(),
+            Some(reserve) => with_stack(reserve.min(stack::LIGHT_RESERVE), level),
+        }
+    }
+
+    /// Runs `adapt`, which is part of such a level and makes a value of `bytes`, a constant.
+    #[inline(always)]
+    pub(crate) fn adapting<R>(&self, bytes: usize, adapt: impl FnOnce() -> R) -> R {
+        if bytes <= LARGE_BYTES { adapt() } else { self.descend(adapt) }
+    }
+
     /// Like [`Self::descend`] for a level that keeps a value of `bytes`, a constant, on the stack.
     #[inline(always)]
     pub(crate) fn descend_holding<R>(&self, bytes: usize, level: impl FnOnce() -> R) -> R {
@@ -60,9 +76,8 @@ impl Schema {
         )
     }
 
-    /// Like [`Self::descend`] with room to spare: for a call into rayon, which may run any other task on
-    /// this stack, or for many elements, each of which would otherwise map a stack of its own.
-    pub(crate) fn descend_with_room<R>(&self, level: impl FnOnce() -> R) -> R {
+    /// Like [`Self::descend`] for a call into rayon, which may run any other task on this stack.
+    pub(crate) fn descend_in_parallel<R>(&self, level: impl FnOnce() -> R) -> R {
         match self.stack_reserve {
             None => level(),
             Some(reserve) => with_stack(reserve + (1 << 20), level),

@@ -8,6 +8,8 @@ pub(crate) const MAX_DEPTH: usize = 2048;
 pub(super) const COPIES: usize = 32;
 /// A level that holds a value larger than this makes sure of its own room.
 pub(super) const LARGE_BYTES: usize = 8 << 10;
+/// The most that a level needs which holds no value larger than that.
+pub(super) const LIGHT_RESERVE: usize = 256 * MAX_DEPTH + COPIES * LARGE_BYTES;
 /// A type that is only named must not make every level ask for more than can be mapped.
 const MOST_RESERVED_FOR: usize = 8 << 20;
 

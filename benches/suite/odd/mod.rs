@@ -50,6 +50,7 @@ fn against_a_clone<T: DeviceLayout + Clone + PartialEq>(
     let (ours, arena) = rebuild_ms(&value)?;
     report.record(TABLE, "arena, MB", name, arena.size_bytes() as f64 / 1e6);
     let clone: f64 = report.record(TABLE, "`clone()`", name, median_ms(|| Ok(value.clone()))?);
+    report.record(TABLE, "`Plan::of`", name, median_ms(|| Ok(Plan::of(&value)?))?);
     report.record(TABLE, "`Host` rebuild", name, ours);
     report.record(TABLE, "`Host` rebuild of a tenth", name, tenth);
     report.record(TABLE, "`to_host`", name, median_ms(|| Ok(arena.to_host()?))?);

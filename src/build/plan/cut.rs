@@ -67,6 +67,11 @@ impl Run<'_> {
     pub fn is_flat(&self, schema: &Schema) -> bool {
         schema.pools[self.pool].child_pools == 0 || self.len == 0 || self.elements.holds_no_rows()
     }
+
+    /// Whether it has elements that no measure has reached, as far as is known.
+    fn may_be_large(&self, schema: &Schema) -> bool {
+        !self.is_flat(schema) && self.heavy.as_ref().is_none_or(|heavy| heavy.index + 1 < self.len)
+    }
 }
 
 impl<'v> CutValue<'v> {
@@ -81,8 +86,8 @@ impl<'v> CutValue<'v> {
         while value.cuts.len() < value.runs.len() {
             let level: &[Run<'v>] = &value.runs[value.cuts.len()..];
             let cuts: Vec<PendingCut<'v>> =
-                if level.iter().filter(|run| !run.is_flat(schema)).count() > 8 {
-                    schema.descend_with_room(|| {
+                if level.iter().filter(|run| run.may_be_large(schema)).count() > 1 {
+                    schema.descend_in_parallel(|| {
                         level.par_iter().map(|run| cutter.cut(run)).collect::<Result<_>>()
                     })?
                 } else {
@@ -144,25 +149,22 @@ impl Cutter {
                 limit: MAX_DEPTH,
             });
         }
-        self.schema.descend_with_room(|| self.cut_all(run, &mut pending)).map(|()| pending)
-    }
-
-    fn cut_all<'v>(&self, run: &Run<'v>, pending: &mut PendingCut<'v>) -> Result<()> {
         let mut measure = Measure::new(self.schema, self.guard_bytes);
         let mut next: usize = 0;
         while next < run.len {
-            next = self.cut_one(run, next..run.len, &mut measure, pending)?;
-            let visits_each: usize = (next + measure.visits()).div_ceil(next);
+            next = self.cut_one(run, next..run.len, &mut measure, &mut pending)?;
+            let visits_each: usize = next.saturating_add(measure.visits()).div_ceil(next);
             let (left, least) = (run.len - next, VISITS_WORTH_SHARING.div_ceil(visits_each));
             if left >= 2 * least && rayon::current_num_threads() > 1 {
                 let share: usize =
                     left.div_ceil(8 * rayon::current_num_threads()).max(least.div_ceil(2));
-                let parts: Vec<PendingCut<'v>> = self.cut_in_parallel(run, next, share)?;
+                let parts =
+                    self.schema.descend_in_parallel(|| self.cut_in_parallel(run, next, share))?;
                 parts.into_iter().for_each(|part| pending.append(part));
                 break;
             }
         }
-        Ok(())
+        Ok(pending)
     }
 
     fn cut_in_parallel<'v>(
@@ -180,11 +182,7 @@ impl Cutter {
             }
             Ok(pending)
         };
-        (from..run.len)
-            .into_par_iter()
-            .step_by(share)
-            .map(|first| self.schema.descend_with_room(|| cut_share(first)))
-            .collect()
+        (from..run.len).into_par_iter().step_by(share).map(cut_share).collect()
     }
 
     /// Adds a piece from the start of `left`, then the element that ended it if that must be split, and

@@ -44,8 +44,38 @@ extern "C" __global__ void cunest_copy_moved(size_type from, size_type to, size_
 }
 #endif
 
+// An address that an element has, unless there is a tag and it has another value.
+struct Address {
+  unsigned offset, tag_offset, tag_bytes, tag_value;
+};
+
+struct Addresses {
+  size_type first, stride, count;  // of the elements
+  size_type team_shift, len;
+  Address table[64];
+};
+
+#ifdef WITH_move_addresses
+// Moves many addresses of each element where they lie, with 2^`team_shift` threads for an element.
+extern "C" __global__ void cunest_move_addresses(const __grid_constant__ Addresses addresses, size_type delta) {
+  const unsigned shift = (unsigned)addresses.team_shift, team = 1u << shift;
+  for (size_type index = thread_in_grid() >> shift; index < addresses.count; index += threads_in_grid() >> shift) {
+    const size_type element = addresses.first + index * addresses.stride;
+    unsigned tag_offset = ~0u, tag_bytes = 0, tag = 0;
+    for (unsigned nth = threadIdx.x & (team - 1); nth < addresses.len; nth += team) {
+      const Address address = addresses.table[nth];
+      if (address.tag_bytes && (address.tag_offset != tag_offset || address.tag_bytes != tag_bytes)) {
+        tag = (unsigned)load_bytes(element + (tag_offset = address.tag_offset), tag_bytes = address.tag_bytes);
+      }
+      size_type* word = global<size_type>(element + address.offset);
+      if (!address.tag_bytes || tag == address.tag_value) *word = moved(*word, delta);
+    }
+  }
+}
+#endif
+
 #ifdef WITH_move_route
-// Moves the addresses that no mask can name, where they lie.
+// Moves the addresses that neither a mask nor a table can name, where they lie.
 extern "C" __global__ void cunest_move_route(const __grid_constant__ Descriptors descriptors, size_type delta) {
   for (size_type row = thread_in_grid(); row < descriptors.count; row += threads_in_grid()) {
     if (const size_type at = descriptors[row]) *global<size_type>(at) = moved(*global<size_type>(at), delta);

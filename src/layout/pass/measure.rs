@@ -88,7 +88,7 @@ pub struct Measure<'v> {
     schema: &'static Schema,
     tallies: Vec<Tally>,
     /// The bytes to be written in all pools together.
-    weight: usize,
+    pub(super) weight: usize,
     /// Zero while splitting, which sends every row down the slow path.
     limit: usize,
     depth: usize,
@@ -96,7 +96,7 @@ pub struct Measure<'v> {
     /// The rows that the measure was inside when it became overfull, the innermost first.
     turns: Vec<Turn>,
     /// Roughly how many elements were looked at: what the measure cost.
-    visits: usize,
+    pub(super) visits: usize,
     pub(super) splits: Option<Splits<'v>>,
     error: Option<Box<Error>>,
     /// If there is one, rows go to it and nothing else is used.
@@ -210,6 +210,10 @@ impl<'v> Measure<'v> {
         (self.limit < OVERFULL_BYTES + MOST_EXTRA_BYTES).then(|| Trail::of(&self.turns, self.limit))
     }
 
+    pub(crate) fn schema(&self) -> &'static Schema {
+        self.schema
+    }
+
     pub(crate) fn visits(&self) -> usize {
         self.visits
     }
@@ -259,11 +263,11 @@ impl<'v> Measure<'v> {
         if self.depth >= MAX_DEPTH {
             return self.fail(pool, |path| Error::TooDeep { path, limit: MAX_DEPTH });
         }
-        self.visits += len;
+        self.visits = self.visits.saturating_add(len);
         self.depth += 1;
         self.spare_jobs(self.depth - self.first_depth);
         let schema: &Schema = self.schema;
-        schema.descend(|| elements(self));
+        schema.descend_lightly(|| elements(self));
         self.depth -= 1;
     }
 

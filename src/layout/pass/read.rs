@@ -70,7 +70,7 @@ impl<'a> Row<'a> {
         }
         let (arena, grain) = (self.first.arena, self.first.arena.grain(self.pool));
         if self.len > grain {
-            return arena.schema.descend_with_room(|| self.read_in_parallel(elements, grain));
+            return arena.schema.descend_in_parallel(|| self.read_in_parallel(elements, grain));
         }
         arena.reading::<T, _>(|| {
             self.reread(0, elements)?;
@@ -101,7 +101,7 @@ impl<'a> Row<'a> {
             if from.len() < 8 * GRAIN_BYTES {
                 copy_bytes(from, to);
             } else {
-                self.first.arena.schema.descend_with_room(|| copy_in_parallel(from, to));
+                self.first.arena.schema.descend_in_parallel(|| copy_in_parallel(from, to));
             }
             elements.set_len(self.len);
         }

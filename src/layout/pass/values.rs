@@ -14,6 +14,9 @@ const WRITE_AHEAD: usize = 16;
 /// How many elements a quick count takes between looks at the weight.
 const QUICK_COUNT_ELEMENTS: usize = 32;
 
+/// An adapter makes about this many bytes in the time that it takes to look at an element.
+const BYTES_MADE_IN_A_VISIT: usize = 16;
+
 /// The elements of a row.
 pub(crate) struct Values<'v, T>(pub &'v [T]);
 
@@ -143,7 +146,10 @@ impl<'v> Measure<'v> {
         // SAFETY: only `split_off` holds on to what it is shown, and only while splitting. Then the
         // value is in `kept`, which outlives the rows that borrow from it.
         let reference: &'v T = unsafe { &*std::ptr::from_ref(reference) };
+        let before: usize = self.weight;
         reference.layout_measure(pool, self);
+        // Making the value took far longer than measuring it.
+        self.visits = self.visits.saturating_add((self.weight - before) / BYTES_MADE_IN_A_VISIT);
     }
 }
 

@@ -182,6 +182,10 @@ impl<'p> Writer<'p> {
         room
     }
 
+    pub(crate) fn schema(&self) -> &'static Schema {
+        self.schema
+    }
+
     pub(crate) fn is_placing(&self) -> bool {
         self.placed.is_some()
     }
@@ -218,7 +222,7 @@ impl<'p> Writer<'p> {
         }
         self.depth += 1;
         let schema: &Schema = self.schema;
-        schema.descend(|| elements(self));
+        schema.descend_lightly(|| elements(self));
         self.depth -= 1;
     }
 

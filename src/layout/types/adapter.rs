@@ -81,13 +81,15 @@ unsafe impl<T: Send + Sync + 'static, A: Adapter<T>> DeviceLayout for With<T, A>
     #[inline]
     fn layout_measure<'v>(&'v self, pool: usize, measure: &mut Measure<'v>) {
         if Self::SHAPE.child_pools > 0 && measure.wants_temporary() {
-            measure.temporary(A::to_layout(&self.0), pool);
+            let bytes: usize = size_of::<A::Layout>();
+            measure.schema().adapting(bytes, || measure.temporary(A::to_layout(&self.0), pool));
         }
     }
 
     #[inline]
     fn layout_write(&self, cursor: WriteCursor<'_>, writer: &mut Writer<'_>) {
-        A::to_layout(&self.0).layout_write(cursor, writer)
+        let bytes: usize = size_of::<A::Layout>();
+        writer.schema().adapting(bytes, || A::to_layout(&self.0).layout_write(cursor, writer))
     }
 
     #[inline]

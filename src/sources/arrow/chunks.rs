@@ -44,9 +44,8 @@ pub(super) fn plan<'v>(
     };
     let bound: Vec<Result<BoundChunk<'v>>> = match chunks.len() {
         0..=CHUNKS_WORTH_SHARING => chunks.iter().map(|chunk| bind(chunk, None)).collect(),
-        _ => {
-            schema.descend_with_room(|| chunks.par_iter().map(|chunk| bind(chunk, None)).collect())
-        }
+        _ => schema
+            .descend_in_parallel(|| chunks.par_iter().map(|chunk| bind(chunk, None)).collect()),
     };
     let mut all_numbers: Vec<Vec<NumberColumn<'v>>> = Vec::with_capacity(chunks.len());
     let mut chain = Chain { links: Vec::new(), stride: schema.pools[ROWS].stride };

@@ -21,6 +21,31 @@ fn pointers_are_fixed_up_on_the_gpu() {
 }
 
 #[test]
+fn so_are_those_of_many_fields_and_variants() {
+    #[derive(Clone, DeviceLayout, Debug, PartialEq)]
+    struct Four<T>(T, T, T, T);
+    #[derive(Clone, DeviceLayout, Debug, PartialEq)]
+    #[repr(i16)]
+    enum Term {
+        Number(u64, u64) = 255,
+        Text(String) = -1,
+        Pair(Box<Term>, Box<Term>) = 511,
+    }
+    fn four<T>(mut make: impl FnMut() -> T) -> Four<T> {
+        Four(make(), make(), make(), make())
+    }
+    let Some(card) = Card::take(Use::WithoutCapture) else { return };
+    let (stream, mut rng) = (card.stream().clone(), fastrand::Rng::with_seed(1));
+    let mut term = || match rng.u64(..3) {
+        0 => Term::Number(7, 8),
+        1 => Term::Text("text".into()),
+        _ => Term::Pair(Box::new(Term::Number(1, 2)), Box::new(Term::Text("a".into()))),
+    };
+    let wide = Vec::from_iter((0..500).map(|_| four(|| four(|| four(|| (vec![1u8], term()))))));
+    copies_on_the_gpu(&wide, &stream, &stream);
+}
+
+#[test]
 fn a_clone_has_its_own_root_and_keeps_what_a_kernel_did() {
     let (shorten, stray) =
         ("root[4].edges[0] = 77; root[4].edges.len = 1;", "root[9].edges.ptr += 1 << 28;");

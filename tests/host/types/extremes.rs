@@ -23,6 +23,28 @@ fn round_trips_on_a_small_stack<T: DeviceLayout + PartialEq>(make: fn(u8) -> T) 
 }
 
 #[test]
+fn an_adapter_deep_in_a_tree_may_make_a_value_larger_than_the_stack() {
+    #[derive(DeviceLayout, PartialEq)]
+    struct Node(#[layout(with = Spread)] u8, Vec<Node>);
+    struct Spread;
+    impl cunest::Adapter<u8> for Spread {
+        type Layout = ([u8; MIB], String);
+        type Error = std::convert::Infallible;
+
+        fn to_layout(&n: &u8) -> Self::Layout {
+            ([n; MIB], n.to_string())
+        }
+
+        fn from_layout(layout: Self::Layout) -> Result<u8, Self::Error> {
+            Ok(layout.0[MIB - 1])
+        }
+    }
+    round_trips_on_a_small_stack(|n| {
+        vec![(0..6).fold(Node(n, vec![]), |kid, _| Node(n, vec![kid]))]
+    });
+}
+
+#[test]
 fn values_larger_than_the_stack_go_there_and_back() {
     #[derive(DeviceLayout, PartialEq)]
     struct Tile(Option<[u8; MIB]>, String);
