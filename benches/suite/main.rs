@@ -3,6 +3,7 @@
 mod chart;
 mod cold;
 mod csr;
+mod derive;
 mod download;
 mod flat;
 mod gpu;
@@ -35,11 +36,12 @@ use workloads::Workloads;
 type HostSection = fn(&mut Report, &Workloads) -> Result<()>;
 type GpuSection = fn(&mut Report, &Workloads, &Gpu) -> Result<()>;
 
-const HOST_SECTIONS: [(&str, HostSection); 4] = [
+const HOST_SECTIONS: [(&str, HostSection); 5] = [
     ("host", host::run),
     ("scratch", host::scratch),
     ("files", flat::files),
     ("odd", odd::on_the_host),
+    ("derive", derive::run),
 ];
 const GPU_SECTIONS: [(&str, GpuSection); 12] = [
     ("upload", upload::run),

@@ -36,6 +36,12 @@ fn compare<V: Nested>(report: &mut Report, gpu: &Gpu, name: &'static str, value:
     let another: Arena<Rows, Device> = Arena::build(Device::new(&gpu.stream)?, &forum_rows(100))?;
     let beside: f64 = contest.first_build("the same, while another handle is alive")?;
     drop(another);
+    contest.report.record(
+        TABLE,
+        "cunest, measuring alone",
+        name,
+        median_ms(|| Ok(Plan::of(value)?))?,
+    );
     contest.warm("cunest, warm `Pinned` rebuild (no copy)", Pinned::new(&gpu.stream)?)?;
     if std::env::var("CUNEST_TEST_MANAGED").is_ok_and(|setting| setting == "1") {
         contest.warm("cunest, warm `Managed` rebuild", Managed::new(&gpu.stream)?)?;

@@ -89,12 +89,11 @@ impl<T: DeviceLayout, M: Memory> Arena<T, M> {
     /// # Errors
     /// Those of [`check`](Self::check), or an adapter refuses a value.
     pub fn to_host(&self) -> Result<T> {
-        let snapshot = self.raw.snapshot()?;
-        let arena = snapshot.bytes();
-        arena.schema.descend(|| T::layout_read(arena.root())).map_err(|error| *error)
+        self.raw.snapshot()?.bytes().read_root().map_err(|error| *error)
     }
 
-    /// Like `*value = self.to_host()?`, but reuses the `Vec`s and `String`s that `value` has.
+    /// Like `*value = self.to_host()?`, but reuses the `Vec`s and `String`s that `value` has. Only
+    /// `to_host` shares a single large tree among threads.
     ///
     /// # Errors
     /// As for [`to_host`](Self::to_host). Only an adapter's error leaves `value` partly changed.

@@ -8,7 +8,7 @@ use super::known::{Known, MAX_ROOT_BYTES, RootBytes, RootCopy};
 use super::raw::{Contents, RawArena, Reserved};
 use crate::build::{Plan, PlannedValue, Schedule};
 use crate::error::{Error, ErrorKind, Result};
-use crate::gpu::{Relocation, Scope, Span};
+use crate::gpu::{Relocation, ScatterKernel, Scope, Span};
 use crate::layout::pass::{ArenaBytes, Extent, copy_in_parallel};
 use crate::memory::{Block, Heap, Hint, HostBuffer, lock};
 use crate::validate::{self, Guards};
@@ -94,7 +94,8 @@ impl RawArena {
             RootCopy::Stale | RootCopy::OnGpuOnly => Arc::new([0; MAX_ROOT_BYTES]),
         };
         let root_bytes: usize = plan.extents[0].bytes.min(MAX_ROOT_BYTES);
-        block.pack(&Schedule::of(planned), shift, &mut Arc::make_mut(&mut root)[..root_bytes])?;
+        let root_copy: &mut [u8] = &mut Arc::make_mut(&mut root)[..root_bytes];
+        block.pack(&Schedule::of(planned), shift, root_copy, &ScatterKernel)?;
         self.adopt(plan, shift, Known::of_build(plan, &self.block, RootCopy::Known(root)));
         self.note_guards().inspect_err(|_| self.lose_value())?;
         self.hint(Hint::AfterBuild)

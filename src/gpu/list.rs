@@ -8,6 +8,9 @@ use super::span::Span;
 use crate::error::{Error, ErrorKind, Result};
 use crate::schema::Form;
 
+/// An element that owns rows: its row, place and index, and the link of its own row.
+pub(super) type Link = [u32; 4];
+
 /// Tables with an entry for each row of several levels: where its descriptor is, and who owns it.
 #[derive(Clone, Debug)]
 pub(super) struct Tables<'a> {
@@ -17,16 +20,27 @@ pub(super) struct Tables<'a> {
     pub rows: u64,
 }
 
+/// Refuses more rows than a link can number.
+pub(super) fn check_rows(rows: u64) -> Result<()> {
+    let most: u64 = OWNED_BY_TOP_ROW - 1;
+    let reason = || format!("there is room for {rows} nested rows, and the GPU can list {most}");
+    if rows > most { Err(Error::refused(ErrorKind::Limit, reason())) } else { Ok(()) }
+}
+
 impl<'a> Tables<'a> {
     pub fn new(pools: &Pools<'a>, rows: u64) -> Result<Self> {
-        if rows >= OWNED_BY_TOP_ROW {
-            let most: u64 = OWNED_BY_TOP_ROW - 1;
-            let reason: String =
-                format!("there is room for {rows} nested rows, and the GPU can list {most}");
-            return Err(Error::refused(ErrorKind::Limit, reason));
-        }
+        check_rows(rows)?;
         let (descriptors, links) =
             (pools.scope.take(rows, 8)?, pools.scope.take(rows, LINK_BYTES)?);
+        Ok(Self { pools: pools.clone(), descriptors, links, rows })
+    }
+
+    /// Tables that the host has worked out. Only owners have the links past the last descriptor.
+    pub fn of(pools: &Pools<'a>, descriptors: &[u64], links: &[Link]) -> Result<Self> {
+        check_rows(links.len() as u64)?;
+        assert!(descriptors.len() <= links.len());
+        let (rows, scope) = (descriptors.len() as u64, &pools.scope);
+        let (descriptors, links) = (scope.store(descriptors)?, scope.store(links)?);
         Ok(Self { pools: pools.clone(), descriptors, links, rows })
     }
 

@@ -6,8 +6,12 @@ use super::list::Tables;
 use super::params::{Listing, ScanTotals};
 use super::pools::Pools;
 use super::scan::{Level, ScanRoom, Tiles};
+use super::walk::Walked;
 use crate::error::{Error, Result};
 use crate::schema::{MAX_DEPTH, Search};
+
+/// With more ways than this from one stage to others, on average, the host finds the rows sooner.
+const MOST_WAYS_FOR_A_STAGE: usize = 4;
 
 /// How far one stage of the search has come.
 #[derive(Clone, Debug, Default)]
@@ -42,9 +46,21 @@ impl<'a> Pools<'a> {
     /// The rows that `search` finds, whose descriptors and elements are all of one type. It waits.
     pub fn find(&self, search: &Search) -> Result<Level<'a>> {
         self.scope.refuse_capture("finding the rows of a recursive type")?;
+        let ways: usize = search.stages.iter().map(|stage| stage.next.len()).sum();
+        if ways > MOST_WAYS_FOR_A_STAGE * search.stages.len() {
+            return self.find_on_host(search);
+        }
         let copies: &[usize] = if search.found.len() > 1 { &search.found } else { &[] };
         let live: LiveRows<'a> = LiveRows::find(self, search, copies)?;
         if let [stage] = search.found[..] { live.level(stage) } else { live.joined(&search.found) }
+    }
+
+    fn find_on_host(&self, search: &Search) -> Result<Level<'a>> {
+        let Walked { descriptors, links } = self.walk(search)?;
+        let tables: Tables<'a> = Tables::of(self, &descriptors, &links)?;
+        let pool_of = |&stage: &usize| search.stages[stage].pool;
+        let first: Level<'a> = tables.level(pool_of(&search.found[0]), 0, tables.rows)?;
+        first.widened(search.found[1..].iter().map(pool_of))
     }
 }
 
@@ -103,24 +119,17 @@ impl<'a> LiveRows<'a> {
         self.stages[stage].elements
     }
 
-    /// The rows of several stages as one level. Each row has been checked against its own pool, so
-    /// the level need only keep kernels within the stretch of the arena that has all those pools.
+    /// The rows of several stages, which are in the order of their pools, as one level.
     fn joined(&self, found: &[usize]) -> Result<Level<'a>> {
         let rows: u64 = found.iter().map(|&stage| self.stages[stage].rows_listed).sum();
         let mut next: u64 = self.tables.rows - rows;
-        let mut joined: Level<'a> = self.tables.level(self.stages[found[0]].pool, next, rows)?;
-        joined.capacity = 0;
+        let first: Level<'a> = self.tables.level(self.stages[found[0]].pool, next, rows)?;
         for &stage in found {
-            let (part, form) = (self.level(stage)?, &mut joined.param.form);
-            self.tables.copy(part.param.first_link, next, part.param.max_rows)?;
-            next += part.param.max_rows;
-            // The stages are in the order of their pools.
-            form.pool_bytes = part.param.form.pool + part.param.form.pool_bytes - form.pool;
-            form.longest = form.longest.max(part.param.form.longest);
-            joined.capacity += part.capacity;
-            joined.later_pools.extend((stage != found[0]).then_some(part.pool));
+            let Progress { first_entry, rows_listed, .. } = self.stages[stage];
+            self.tables.copy(first_entry, next, rows_listed)?;
+            next += rows_listed;
         }
-        Ok(joined)
+        first.widened(found[1..].iter().map(|&stage| self.stages[stage].pool))
     }
 
     /// Counts the elements of the stage's new rows, short of row `end`, and lists the rows in those.

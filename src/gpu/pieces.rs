@@ -150,7 +150,7 @@ impl Scope<'_> {
 
     /// # Safety
     /// `list` holds `count` orders, whose sources are ordered for this stream, as are their targets from `base` on.
-    unsafe fn launch_orders(
+    pub(super) unsafe fn launch_orders(
         &self,
         list: u64,
         (count, longest): (usize, usize),

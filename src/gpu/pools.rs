@@ -77,6 +77,12 @@ impl<'a> Pools<'a> {
         self.schema().pools[pool].is_bare()
     }
 
+    /// The bits that are zero in the address of each row of `pool`.
+    pub(super) fn align_mask(&self, pool: usize) -> u64 {
+        let (types, pool) = (&self.schema().types, &self.schema().pools[pool]);
+        pool.element.map_or(1, |ty| types[ty].shape.align).max(pool.row_align) as u64 - 1
+    }
+
     /// Bare pointers are read through slices that their listing makes.
     pub(super) fn form(&self, index: usize) -> Result<params::Form> {
         let (descriptor, bits): (Form, DescriptorBits) = match Form::Slice.bits() {
@@ -85,8 +91,6 @@ impl<'a> Pools<'a> {
         };
         let DescriptorBits { address_mask, length_word, length_shift, length_mask, fixed_length } =
             bits;
-        let (types, pool) = (&self.schema().types, &self.schema().pools[index]);
-        let element_align: usize = pool.element.map_or(1, |ty| types[ty].shape.align);
         Ok(params::Form {
             address_mask,
             length_word,
@@ -95,8 +99,8 @@ impl<'a> Pools<'a> {
             fixed_length,
             pool: self.start(index),
             pool_bytes: self.plan.extents[index].bytes as u64,
-            stride: pool.stride as u64,
-            align_mask: element_align.max(pool.row_align) as u64 - 1,
+            stride: self.schema().pools[index].stride as u64,
+            align_mask: self.align_mask(index),
             longest: self.capacity(index).min(descriptor.max_len() as u64),
         })
     }
@@ -131,9 +135,14 @@ impl<'a> Pools<'a> {
     }
 
     /// Where an element of `owner` keeps its descriptors of `pool`.
+    pub(super) fn route(&self, owner: usize, pool: usize) -> Result<Route> {
+        Route::of(self.schema(), owner, pool)
+            .ok_or_else(|| self.refusal(pool, "no element holds such a row"))
+    }
+
+    /// The same, for a kernel.
     pub(super) fn listing(&self, owner: usize, pool: usize) -> Result<Listing> {
-        let route: Route = Route::of(self.schema(), owner, pool)
-            .ok_or_else(|| self.refusal(pool, "no element holds such a row"))?;
+        let route: Route = self.route(owner, pool)?;
         let route = params::Route::of(&route).map_err(|reason| self.refusal(pool, &reason))?;
         let mut listing = Listing { route, ..Default::default() };
         if self.is_bare(pool) {

@@ -20,6 +20,9 @@ const SCAN_BLOCKS: u64 = SCAN_THREADS / 2;
 /// Picked rows may repeat. Past this many elements, a tile's count would not fit in 32 bits.
 pub(super) const MAX_PICKED_ELEMENTS: u64 = 1 << 42;
 
+pub(super) const OUTSIDE_ITS_POOL: &str = "the row is not inside its pool";
+pub(super) const OVERLAPPING: &str = "the rows from here on overlap";
+
 /// The descriptors of some rows in an arena. Any tables of them were filled on the arena's scope.
 #[derive(Clone, Debug)]
 pub(crate) struct Level<'a> {
@@ -117,6 +120,19 @@ impl<'a> Level<'a> {
             capacity: pools.capacity(pool),
             picks: None,
         }
+    }
+
+    /// Takes in `later` pools, in their order. Each row must have been checked against its own, since
+    /// the level then only keeps kernels within the stretch of the arena that has them all.
+    pub(super) fn widened(mut self, later: impl Iterator<Item = usize>) -> Result<Self> {
+        for pool in later {
+            let (part, form) = (self.pools.form(pool)?, &mut self.param.form);
+            form.pool_bytes = part.pool + part.pool_bytes - form.pool;
+            form.longest = form.longest.max(part.longest);
+            self.capacity += self.pools.capacity(pool);
+            self.later_pools.push(pool);
+        }
+        Ok(self)
     }
 
     /// Only the rows whose 32-bit numbers are in `picks`.
@@ -223,8 +239,8 @@ impl<'a> Tiles<'a> {
         let (index, reason): (u64, &str) = match totals.first_bad_row {
             _ if totals.bad_owner != 0 => (0, "a row above it is not inside its own pool"),
             NONE => return Ok(()),
-            row if row < totals.rows => (first_row + row, "the row is not inside its pool"),
-            _ => (first_row, "the rows from here on overlap"),
+            row if row < totals.rows => (first_row + row, OUTSIDE_ITS_POOL),
+            _ => (first_row, OVERLAPPING),
         };
         let path: String = self.level.pools.schema().pools[self.level.pool].path.clone();
         Err(Error::Invalid { path, index: index as usize, reason: reason.to_owned() })

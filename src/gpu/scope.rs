@@ -222,6 +222,19 @@ impl<'a> Scope<'a> {
         Ok(values)
     }
 
+    /// A temporary that holds `values`. It waits for the stream.
+    pub(super) fn store<V: Pod>(&self, values: &[V]) -> Result<Span<'a>> {
+        let to: Span<'a> = self.take(values.len() as u64, size_of::<V>() as u64)?;
+        let (from, stream) = (values.as_ptr().cast(), self.stream.cu_stream());
+        if to.bytes > 0 {
+            // SAFETY: both have the bytes, and the temporary belongs to this stream.
+            self.copy_with_host("a copy from the host", |bound| unsafe {
+                call!(bound, cuMemcpyHtoDAsync_v2(to.address, from, to.bytes, stream))
+            })?;
+        }
+        Ok(to)
+    }
+
     /// Runs `queue`, which queues a copy that borrows host memory, and waits for that copy.
     pub(super) fn copy_with_host(
         &self,

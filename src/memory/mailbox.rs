@@ -1,6 +1,6 @@
 //! A staging slot that one piece of work reads or writes where it lies, with no copy before or after.
 
-use super::driver::{Bound, call};
+use super::driver::Bound;
 use super::heap::Heap;
 use super::slot::Slot;
 use crate::error::Result;
@@ -21,17 +21,8 @@ impl<'h> Mailbox<'h> {
     pub fn new(heap: &'h Heap, bytes: usize) -> Result<Self> {
         let staging = heap.staging()?;
         staging.prepare(bytes, SLOTS)?;
-        let (slot, mut address): (Slot, u64) = (staging.take(bytes)?, 0);
-        if slot.is_pinned() {
-            // SAFETY: the memory was allocated as mapped.
-            unsafe {
-                call!(
-                    heap.card()?.bind()?,
-                    cuMemHostGetDevicePointer_v2(&mut address, slot.start().cast(), 0)
-                )
-            }?;
-        }
-        Ok(Self { address: slot.is_pinned().then_some(address), slot, heap })
+        let slot: Slot = staging.take(bytes)?;
+        Ok(Self { address: slot.address(&heap.card()?.bind()?)?, slot, heap })
     }
 
     /// Its start as the host sees it.
@@ -40,9 +31,7 @@ impl<'h> Mailbox<'h> {
     }
 
     pub fn put(&mut self, offset: usize, bytes: &[u8]) {
-        assert!(offset <= self.slot.bytes && bytes.len() <= self.slot.bytes - offset);
-        // SAFETY: the range is in the slot, which is idle and ours.
-        unsafe { self.start().add(offset).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) }
+        self.slot.put(offset, bytes);
     }
 
     /// Runs `queue`, which queues the work that uses the mailbox. With `read`, it then waits for

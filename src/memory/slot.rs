@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use super::driver::{Bound, Gpu};
+use super::driver::{Bound, Gpu, call};
 use super::fence::Fence;
 use super::host_buffer::HostBuffer;
 use crate::error::Result;
@@ -67,6 +67,25 @@ impl Slot {
 
     pub fn is_pinned(&self) -> bool {
         matches!(self.backing, Backing::Pinned(_))
+    }
+
+    /// Its start as kernels see it, if it is pinned.
+    pub fn address(&self, bound: &Bound<'_>) -> Result<Option<u64>> {
+        let mut address: u64 = 0;
+        if self.is_pinned() {
+            // SAFETY: the memory was allocated as mapped.
+            unsafe {
+                call!(bound, cuMemHostGetDevicePointer_v2(&mut address, self.start.cast(), 0))
+            }?;
+        }
+        Ok(self.is_pinned().then_some(address))
+    }
+
+    pub fn put(&mut self, offset: usize, bytes: &[u8]) {
+        assert!(offset <= self.bytes && bytes.len() <= self.bytes - offset);
+        assert!(matches!(self.pending, Pending::Nothing));
+        // SAFETY: the range is in the slot, which is idle and ours.
+        unsafe { self.start.add(offset).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) }
     }
 
     /// Whether the host could use the slot without waiting.

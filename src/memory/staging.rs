@@ -38,6 +38,8 @@ struct Shared {
     spare: Slots,
     /// Their pageable slots, each kept until its copy has run.
     draining: Slots,
+    /// How many of them were used, less those whose place a new handle has taken.
+    without_heirs: AtomicUsize,
 }
 
 /// One handle's staging.
@@ -64,9 +66,12 @@ impl Staging {
         }
     }
 
-    /// True once.
-    pub fn is_first_use(&self) -> bool {
-        !self.used.swap(true, Relaxed)
+    /// Notes a use, and says whether this one follows another: of this handle, or of one that is gone
+    /// and has had no heir yet. Only then is there reason to think that pinned slots will serve again.
+    pub fn is_reused(&self) -> bool {
+        let inherit = |left: usize| left.checked_sub(1);
+        self.used.swap(true, Relaxed)
+            || self.shared.without_heirs.fetch_update(Relaxed, Relaxed, inherit).is_ok()
     }
 
     /// Gets `count` slots of `bytes` ahead, so that later transfers of this size allocate nothing.
@@ -186,6 +191,7 @@ impl Drop for Staging {
             lock(&self.shared.of_handles).retain(|slots| !Arc::ptr_eq(slots, own));
             lock(&self.shared.spare).append(&mut lock(own));
         }
+        self.shared.without_heirs.fetch_add(usize::from(*self.used.get_mut()), Relaxed);
         let mut draining = lock(&self.shared.draining);
         draining.extend(lock(&self.last_pageable).take());
         let Ok(bound) = self.gpu.bind() else { return };

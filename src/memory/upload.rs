@@ -5,13 +5,15 @@ use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
 use super::block::Block;
-use super::driver::{Gpu, call};
+use super::driver::{Bound, Gpu, call};
 use super::fence::Fence;
+use super::heap::Heap;
 use super::lock::lock;
 use super::order::Access;
+use super::scatter::Scatter;
 use super::slot::Slot;
 use super::staging::Staging;
-use super::waves::{Wave, Waves, open_waves, slots_for, wave_bytes};
+use super::waves::{FEW_COPIES, Wave, Waves, open_waves, slots_for, wave_bytes};
 use crate::build::{Schedule, TaskQueue, TaskWriter, share_out, write_in_place};
 use crate::error::Result;
 
@@ -27,6 +29,7 @@ impl Block {
         schedule: &Schedule<'_, '_>,
         shift: usize,
         root: &mut [u8],
+        scatter: &dyn Scatter,
     ) -> Result<()> {
         self.reclaim();
         let size: usize = schedule.planned.plan.size_bytes();
@@ -35,7 +38,7 @@ impl Block {
                 && root.len() <= schedule.spans(0).next().map_or(0, |own| own.bytes)
         );
         let (base, fill) = (self.address() + shift as u64, self.heap.fill_byte());
-        let Some(host) = self.host() else { return self.upload(schedule, base, root) };
+        let Some(host) = self.host() else { return self.upload(schedule, base, root, scatter) };
         let _use = self.host_use()?;
         // SAFETY: the arena fits, the GPU is done with the block, and it is borrowed exclusively.
         unsafe {
@@ -45,15 +48,25 @@ impl Block {
         Ok(())
     }
 
-    fn upload(&self, schedule: &Schedule<'_, '_>, base: u64, root: &mut [u8]) -> Result<()> {
+    fn upload(
+        &self,
+        schedule: &Schedule<'_, '_>,
+        base: u64,
+        root: &mut [u8],
+        scatter: &dyn Scatter,
+    ) -> Result<()> {
         let (gpu, staging) = (self.heap.card()?, self.heap.staging()?);
         let total: usize = schedule.written_bytes();
-        let pageable: bool = staging.is_first_use() && total <= FIRST_UNPINNED_BYTES;
-        let Waves { waves, blanks } = Waves::of(schedule, wave_bytes(total));
+        let is_warm: bool = staging.is_reused();
+        let pageable: bool = !is_warm && total <= FIRST_UNPINNED_BYTES;
+        let all: Waves = Waves::of(schedule, wave_bytes(total));
+        let (is_scattered, Waves { waves, blanks }) = (is_warm && all.have_many_copies(), all);
         let slot_bytes: usize =
             waves.iter().map(|wave| wave.bytes).max().unwrap_or(0).min(wave_bytes(total));
 
         gpu.bind()?.refuse_capture(&gpu.stream, "a build")?;
+        let scatter: Option<&dyn Scatter> =
+            (is_scattered && scatter.load(&self.heap)).then_some(scatter);
         if !pageable {
             staging.prepare(slot_bytes, slots_for(waves.len(), slot_bytes))?;
         }
@@ -84,8 +97,10 @@ impl Block {
             schedule,
             base,
             fill: self.heap.fill_byte().unwrap_or(0),
+            heap: &self.heap,
             gpu,
             staging,
+            scatter,
             pageable,
             slot_bytes,
             waves,
@@ -139,8 +154,10 @@ struct Upload<'u, 'v> {
     schedule: &'u Schedule<'u, 'v>,
     base: u64,
     fill: u8,
+    heap: &'u Heap,
     gpu: &'u Arc<Gpu>,
     staging: &'u Staging,
+    scatter: Option<&'u dyn Scatter>,
     pageable: bool,
     slot_bytes: usize,
     waves: Vec<StagedWave>,
@@ -240,7 +257,13 @@ impl Upload<'_, '_> {
     fn send(&self, staged: &StagedWave) -> Result<()> {
         let Some(mut slot) = lock(&staged.slot).take() else { return Ok(()) };
         let (bound, start, stream) = (self.gpu.bind()?, slot.start(), self.gpu.stream.cu_stream());
+        let list: Option<(u64, usize)> = self.put_orders(&staged.wave, &mut slot, &bound)?;
         let fence: Fence = slot.transfer(&bound, || {
+            if let Some((scatter, (list, count))) = self.scatter.zip(list) {
+                // SAFETY: the slot holds the orders and every byte of the wave, and outlives the
+                // transfer. `Block::upload` has ordered the stream.
+                return unsafe { scatter.launch(self.heap, list, count, self.base) };
+            }
             staged.wave.copies.iter().try_for_each(|copy| {
                 let (to, from) =
                     (self.base + copy.range.start as u64, start.wrapping_add(copy.slot_offset));
@@ -264,6 +287,25 @@ impl Upload<'_, '_> {
         lock(&self.progress).sent += 1;
         self.notify_others();
         Ok(())
+    }
+
+    /// If a kernel is to send `wave`, puts its orders after it, and gives their address and count.
+    fn put_orders(
+        &self,
+        wave: &Wave,
+        slot: &mut Slot,
+        bound: &Bound<'_>,
+    ) -> Result<Option<(u64, usize)>> {
+        let Some(scatter) = self.scatter.filter(|_| wave.copies.len() > FEW_COPIES) else {
+            return Ok(None);
+        };
+        let Some(address) = slot.address(bound)? else { return Ok(None) };
+        let orders: Vec<[u64; 2]> = scatter.list(&wave.copies, address);
+        let offset: usize = wave.bytes.next_multiple_of(size_of::<[u64; 2]>());
+        Ok((offset + size_of_val(&orders[..]) <= slot.bytes).then(|| {
+            slot.put(offset, bytemuck::cast_slice(&orders));
+            (address + offset as u64, orders.len())
+        }))
     }
 
     /// A notification is a system call, which a small upload would feel.

@@ -12,8 +12,12 @@ const OPEN_BYTES: usize = 32 << 20;
 const MIN_WAVE_BYTES: usize = 512 << 10;
 /// A copy's two ends agree in these low bits of their addresses.
 const COPY_ALIGN: usize = 128;
+/// So many copies take no longer than a launch.
+pub(super) const FEW_COPIES: usize = 8;
+/// The driver takes about 0.2 ms to queue so many.
+const MANY_COPIES: usize = 64;
 
-pub(super) struct Copy {
+pub(crate) struct WaveCopy {
     /// Bytes of the arena.
     pub range: Range<usize>,
     pub slot_offset: usize,
@@ -22,7 +26,7 @@ pub(super) struct Copy {
 pub(super) struct Wave {
     pub tasks: Range<usize>,
     /// Sorted by range.
-    pub copies: Vec<Copy>,
+    pub copies: Vec<WaveCopy>,
     /// Small gaps between pools, which travel as zeros to join copies and spare a fill.
     pub gaps: Vec<Range<usize>>,
     pub bytes: usize,
@@ -74,11 +78,26 @@ impl Waves {
         all
     }
 
+    /// Whether a launch for each wave would spare enough calls to be worth compiling its kernel.
+    pub fn have_many_copies(&self) -> bool {
+        let copies: usize = self.waves.iter().map(|wave| wave.copies.len()).sum();
+        copies > MANY_COPIES + FEW_COPIES * self.waves.len()
+    }
+
     fn add(&mut self, schedule: &Schedule<'_, '_>, tasks: Range<usize>) {
-        let spans = tasks.clone().flat_map(|task| schedule.spans(task));
-        let mut ranges: Vec<Range<usize>> = spans
-            .map(|span| schedule.offset_of(span)..schedule.offset_of(span) + span.bytes)
-            .collect();
+        let mut ranges: Vec<Range<usize>> = Vec::new();
+        // A pool's spans mostly follow one another, so joining them first leaves few to sort.
+        let mut latest: Vec<usize> = vec![usize::MAX; schedule.planned.plan.extents.len()];
+        for span in tasks.clone().flat_map(|task| schedule.spans(task)) {
+            let start: usize = schedule.offset_of(span);
+            match ranges.get_mut(latest[span.pool]) {
+                Some(range) if range.end == start => range.end += span.bytes,
+                _ => {
+                    latest[span.pool] = ranges.len();
+                    ranges.push(start..start + span.bytes);
+                }
+            }
+        }
         ranges.sort_unstable_by_key(|range| range.start);
         let mut wave = Wave { tasks, copies: Vec::new(), gaps: Vec::new(), bytes: 0 };
         for mut range in ranges {
@@ -90,7 +109,7 @@ impl Waves {
                 Some(last) if last.range.end == range.start => last.range.end = range.end,
                 _ => {
                     wave.bytes += range.start.wrapping_sub(wave.bytes) % COPY_ALIGN;
-                    wave.copies.push(Copy { range: range.clone(), slot_offset: wave.bytes });
+                    wave.copies.push(WaveCopy { range: range.clone(), slot_offset: wave.bytes });
                 }
             }
             wave.bytes += range.len();
@@ -110,7 +129,7 @@ impl Waves {
 impl Wave {
     /// Where a byte of the arena that this wave carries lies in its slot.
     pub fn slot_offset(&self, offset: usize) -> usize {
-        let copy: &Copy =
+        let copy: &WaveCopy =
             &self.copies[self.copies.partition_point(|copy| copy.range.end <= offset)];
         copy.slot_offset + (offset - copy.range.start)
     }

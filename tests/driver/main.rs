@@ -18,6 +18,7 @@ mod jagged;
 mod kinds;
 mod library;
 mod managed;
+mod many_pools;
 mod opening;
 mod ordering;
 mod others_capture;

@@ -51,6 +51,22 @@ fn many_handles_share_one_pool_and_bounded_staging() {
 }
 
 #[test]
+fn handles_that_follow_one_another_pin_their_staging_once() {
+    on_a_card(|rig| {
+        let (_alive, rows) = (rig.memory(), large(2 * MIB, 0));
+        let pinnings = Vec::from_iter((0..4).map(|_| {
+            rig.standin.reset_counts();
+            let arena = rig.build(&rows);
+            let pinned = rig.standin.calls("cuMemHostAlloc") > 0;
+            let staged = arena.memory().stats().staging_bytes > 0;
+            assert!(arena.to_host().unwrap() == rows);
+            (pinned, staged)
+        }));
+        assert_eq!(pinnings, [(false, false), (true, true), (false, true), (false, true)]);
+    });
+}
+
+#[test]
 fn budgets_and_figures_stay_with_each_handle() {
     on_a_card(|rig| {
         let [first, second] = [0; 2].map(|_| rig.memory_with(Options::new().budget(1000)));

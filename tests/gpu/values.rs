@@ -5,10 +5,12 @@ use cunest::{Arena, Columns, Error, Fill, GpuMemory, Host, Options, path};
 use crate::rig::{Rig, Total, fetch, filled};
 use cunest_test_support::kernels::basic::{A, B, Inner, Nothing, Outer, Paged, Rows};
 use cunest_test_support::model::{Model, large_worlds};
+use cunest_test_support::wide::wide;
 
 on_each_kind!(
     a_kernel_changes_every_row,
     every_byte_is_the_models,
+    many_pools_arrive_whole,
     no_address_is_the_host_values,
     changes_come_back_and_a_clone_stands_alone,
     lengths_alone_give_rows_to_write,
@@ -41,6 +43,15 @@ fn every_byte_is_the_models<M: GpuMemory>(rig: &Rig<M>) {
             model.assert_matches(&fetch(stream, &bytes), base.get() as u64);
             assert!(arena.to_host().unwrap() == world);
         }
+    }
+}
+
+fn many_pools_arrive_whole<M: GpuMemory>(rig: &Rig<M>) {
+    let mut arena = Arena::with_capacity(rig.memory(), 0).unwrap();
+    for value in [wide(0, 3000), wide(1, 3000), wide(2, 700), wide(3, 9000)] {
+        arena.rebuild(&value).unwrap();
+        arena.check().unwrap();
+        assert!(arena.to_host().unwrap() == value);
     }
 }
 

@@ -1,6 +1,7 @@
 //! Trees, lists, adapters and other odd shapes, against a clone on the host and a plain copy on the GPU.
 
 mod shapes;
+mod traversal;
 
 use cunest::cudarc::driver::CudaSlice;
 use cunest::{Arena, Device, DeviceLayout, Host, Plan};
@@ -33,6 +34,7 @@ pub fn on_the_host(report: &mut Report, _: &Workloads) -> Result<()> {
 }
 
 pub fn on_the_gpu(report: &mut Report, _: &Workloads, gpu: &Gpu) -> Result<()> {
+    traversal::run(report, gpu)?;
     for_each_shape!(against_a_copy(report, gpu))
 }
 

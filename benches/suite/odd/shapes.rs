@@ -47,6 +47,15 @@ macro_rules! expression {
         #[derive(Clone, DeviceLayout, PartialEq)]
         pub enum Expression { Number(f64), $($variant(Box<Expression>, Box<Expression>)),+ }
         const OPERATORS: &[fn(Box<Expression>, Box<Expression>) -> Expression] = &[$(Expression::$variant),+];
+
+        impl Expression {
+            pub fn additions(&self) -> usize {
+                usize::from(matches!(self, Self::Add(..))) + match self {
+                    Self::Number(_) => 0,
+                    $(Self::$variant(left, right))|+ => left.additions() + right.additions(),
+                }
+            }
+        }
     };
 }
 expression!(Add Subtract Multiply Divide Power Least Greatest And Or Less Equal Remainder);
@@ -84,6 +93,10 @@ pub fn vec_tree(tenths: usize) -> Tree<[u32; 4]> {
 }
 
 pub fn enum_tree(tenths: usize) -> Expression {
+    expression_of(100_000 * tenths)
+}
+
+pub fn expression_of(leaves: usize) -> Expression {
     fn of(leaves: usize, turn: &mut usize) -> Expression {
         *turn += 1;
         let operator = OPERATORS[*turn % OPERATORS.len()];
@@ -92,7 +105,7 @@ pub fn enum_tree(tenths: usize) -> Expression {
             _ => operator(Box::new(of(leaves / 2, turn)), Box::new(of(leaves.div_ceil(2), turn))),
         }
     }
-    of(100_000 * tenths, &mut 0)
+    of(leaves, &mut 0)
 }
 
 /// Each of 2,000 levels has a small tree beside the next level.

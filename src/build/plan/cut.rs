@@ -198,7 +198,7 @@ impl Cutter {
         let mut heavy: Option<Heavy> =
             run.heavy.clone().filter(|heavy| left.contains(&heavy.index));
         let mut end: usize = heavy.as_ref().map_or(left.end, |heavy| heavy.index);
-        end = end.min(start + Measure::FULL_BYTES.div_ceil(pool.stride));
+        end = end.min(start + measure.full_bytes().div_ceil(pool.stride));
         while start < end {
             measure.restart(run.depth, run.limit);
             end = start + run.elements.measure(start..end, pool.first_child, measure);

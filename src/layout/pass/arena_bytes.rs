@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use bytemuck::Pod;
 
+use super::subtrees::Subtrees;
 use crate::error::Error;
 use crate::schema::{Composition, FieldPlace, Form, Schema, find_length};
 
@@ -41,6 +42,7 @@ pub(crate) struct ArenaBytes {
     pub extents: Arc<[Extent]>,
     /// For each pool, how many elements are worth a thread of their own when reading.
     pub(super) grains: OnceLock<Vec<usize>>,
+    pub(super) subtrees: Subtrees,
 }
 
 // SAFETY: this is a shared slice of bytes, but for `ReadCursor::place_mut`, whose callers vouch that
@@ -60,7 +62,25 @@ impl ArenaBytes {
         schema: &'static Schema,
         extents: Arc<[Extent]>,
     ) -> Self {
-        Self { start, len, base, schema, extents, grains: OnceLock::new() }
+        Self {
+            start,
+            len,
+            base,
+            schema,
+            extents,
+            grains: OnceLock::new(),
+            subtrees: Subtrees::InPlace,
+        }
+    }
+
+    /// Lends `read` the same bytes, with other notes on their trees.
+    pub(super) fn with_subtrees<R>(&self, subtrees: Subtrees, read: impl FnOnce(&Self) -> R) -> R {
+        read(&Self {
+            subtrees,
+            extents: self.extents.clone(),
+            grains: self.grains.clone(),
+            ..*self
+        })
     }
 
     /// Lets `read` see `bytes` as an arena whose descriptors give its first byte the address `base`.
@@ -146,6 +166,19 @@ impl<'a> ReadCursor<'a> {
         Self { offset: self.offset + bytes, ..self }
     }
 
+    pub(super) fn pool(self) -> usize {
+        self.pool
+    }
+
+    pub(super) fn leading_to(self, pool: usize) -> Self {
+        Self { pool, ..self }
+    }
+
+    /// The same place in `arena`, which has the same bytes.
+    pub(crate) fn within(self, arena: &ArenaBytes) -> ReadCursor<'_> {
+        ReadCursor { arena, offset: self.offset, pool: self.pool }
+    }
+
     #[inline(always)]
     pub(crate) fn get<P: Pod>(self) -> P {
         self.arena.get(self.offset)
@@ -205,4 +238,11 @@ pub struct Row<'a> {
     pub(crate) first: ReadCursor<'a>,
     pub(crate) len: usize,
     pub(crate) pool: usize,
+}
+
+impl Row<'_> {
+    /// The same row in `arena`, which has the same bytes.
+    pub(crate) fn within(self, arena: &ArenaBytes) -> Row<'_> {
+        Row { first: self.first.within(arena), len: self.len, pool: self.pool }
+    }
 }

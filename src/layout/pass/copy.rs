@@ -5,6 +5,8 @@ use std::ptr;
 
 use rayon::prelude::*;
 
+use super::masked::copy_masked;
+
 pub(crate) const HUGE_PAGE: usize = 2 << 20;
 /// About this much of an arena is worth a task of its own.
 pub(super) const GRAIN_BYTES: usize = 256 << 10;
@@ -42,9 +44,7 @@ pub(crate) unsafe fn copy_row(from: *const u8, to: *mut u8, bytes: usize, stream
                 true => copy_streaming(from, to, bytes),
                 false => ptr::copy_nonoverlapping(from, to, bytes),
             }
-        } else if has_masked_moves() {
-            copy_masked(from, to, bytes);
-        } else {
+        } else if !copy_masked(from, to, bytes) {
             copy_short(from, to, bytes);
         }
     }
@@ -65,44 +65,6 @@ unsafe fn copy_short(from: *const u8, to: *mut u8, bytes: usize) {
         }
     }
 }
-
-#[inline(always)]
-fn has_masked_moves() -> bool {
-    #[cfg(all(target_arch = "x86_64", not(miri)))]
-    return is_x86_feature_detected!("avx512bw");
-    #[cfg(not(all(target_arch = "x86_64", not(miri))))]
-    false
-}
-
-/// One load and one store, with no branch on the length. It is assembly so that it can be inlined
-/// into code that is compiled for any x86-64.
-///
-/// # Safety
-/// As for [`copy_short`], and [`has_masked_moves`].
-#[cfg(target_arch = "x86_64")]
-#[inline(always)]
-unsafe fn copy_masked(from: *const u8, to: *mut u8, bytes: usize) {
-    // An empty `Vec` points at an unmapped page, which is slow even under an empty mask.
-    let from: *const u8 = std::hint::select_unpredictable(bytes == 0, to.cast_const(), from);
-    let mask: u64 = ((1u128 << (bytes % 128)) - 1) as u64;
-    // SAFETY: the processor has these instructions, and they touch only the bytes of the mask.
-    unsafe {
-        std::arch::asm!(
-            "kmovq k1, {mask}",
-            "vmovdqu8 zmm16 {{k1}} {{z}}, [{from}]",
-            "vmovdqu8 [{to}] {{k1}}, zmm16",
-            mask = in(reg) mask,
-            from = in(reg) from,
-            to = in(reg) to,
-            out("k1") _,
-            out("zmm16") _,
-            options(nostack, preserves_flags),
-        );
-    }
-}
-
-#[cfg(not(target_arch = "x86_64"))]
-use copy_short as copy_masked;
 
 /// Four moves that overlap as needed. Row lengths are unpredictable, so redundant moves cost less
 /// than the branches that would spare them.

@@ -13,13 +13,16 @@ use crate::schema::{Form, LENGTH_ENTRY_BYTES, MAX_DEPTH, Schema};
 
 /// A measure is full, and its job ends, once its rows take this many bytes.
 const FULL_BYTES: usize = 96 << 10;
-/// A measure gives up at this many, because the element that it is in must be split.
-const OVERFULL_BYTES: usize = 384 << 10;
+/// A job keeps notes for each pool, so with many pools it takes this much for each, up to a limit.
+const POOL_BYTES: usize = 1280;
+const MOST_FULL_BYTES: usize = 320 << 10;
+/// A measure gives up so far past full, because the element that it is in must be split.
+const OVERFULL_BYTES: usize = 288 << 10;
 /// Splitting makes a job for each level and each row, which costs as much as writing this many bytes.
 /// So a measure goes on for that much longer in a value that is deep, or in an array of rows.
 const JOB_BYTES: usize = 1536;
 /// With the element itself, a job should still fit one slot of staging.
-const MOST_EXTRA_BYTES: usize = 3328 << 10;
+const MOST_LIMIT_BYTES: usize = 3712 << 10;
 
 #[derive(Clone, Copy)]
 struct Tally {
@@ -89,6 +92,7 @@ pub struct Measure<'v> {
     tallies: Vec<Tally>,
     /// The bytes to be written in all pools together.
     pub(super) weight: usize,
+    full: usize,
     /// Zero while splitting, which sends every row down the slow path.
     limit: usize,
     depth: usize,
@@ -130,11 +134,13 @@ impl<'v> Measure<'v> {
 
     #[inline(always)]
     fn with_tallies(schema: &'static Schema, tallies: Vec<Tally>) -> Self {
+        let full: usize = (tallies.len() * POOL_BYTES).clamp(FULL_BYTES, MOST_FULL_BYTES);
         Self {
             schema,
             tallies,
             weight: 0,
-            limit: OVERFULL_BYTES,
+            full,
+            limit: full + OVERFULL_BYTES,
             depth: 0,
             first_depth: 0,
             turns: Vec::new(),
@@ -149,7 +155,7 @@ impl<'v> Measure<'v> {
     pub(crate) fn restart(&mut self, depth: usize, limit: usize) {
         self.tallies.iter_mut().for_each(|tally| (tally.bytes, tally.elements) = (0, 0));
         (self.weight, self.limit, self.depth, self.first_depth) =
-            (0, limit.max(OVERFULL_BYTES), depth, depth);
+            (0, limit.max(self.full + OVERFULL_BYTES), depth, depth);
         self.turns.clear();
     }
 
@@ -166,9 +172,13 @@ impl<'v> Measure<'v> {
             .map(|(pool, tally)| Count { pool, bytes: tally.bytes, elements: tally.elements })
     }
 
+    pub(crate) fn full_bytes(&self) -> usize {
+        self.full
+    }
+
     #[inline]
     pub(crate) fn is_full(&self) -> bool {
-        self.weight >= FULL_BYTES
+        self.weight >= self.full
     }
 
     #[inline]
@@ -194,8 +204,9 @@ impl<'v> Measure<'v> {
     #[inline]
     pub(crate) fn spare_jobs(&mut self, jobs: usize) {
         if !self.is_overfull() {
-            let extra: usize = jobs.saturating_mul(JOB_BYTES).min(MOST_EXTRA_BYTES);
-            self.limit = self.limit.max(OVERFULL_BYTES + extra);
+            let wanted: usize =
+                jobs.saturating_mul(JOB_BYTES).saturating_add(self.full + OVERFULL_BYTES);
+            self.limit = self.limit.max(wanted.min(MOST_LIMIT_BYTES));
         }
     }
 
@@ -207,7 +218,7 @@ impl<'v> Measure<'v> {
     /// The way to where the measure became overfull. There is none if an array of rows let it go on for
     /// longest, since that array may well fit a job of its own.
     pub(crate) fn trail(&self) -> Option<Trail> {
-        (self.limit < OVERFULL_BYTES + MOST_EXTRA_BYTES).then(|| Trail::of(&self.turns, self.limit))
+        (self.limit < MOST_LIMIT_BYTES).then(|| Trail::of(&self.turns, self.limit))
     }
 
     pub(crate) fn schema(&self) -> &'static Schema {

@@ -7,13 +7,17 @@
 pub mod apart;
 mod arena_bytes;
 mod copy;
+mod heap_growth;
+mod masked;
 mod measure;
 mod packer;
 mod padding;
 mod parcel;
 mod quick_count;
 mod read;
+mod subtrees;
 mod trail;
+mod trees;
 mod values;
 mod write;
 mod write_cursor;

@@ -6,6 +6,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use rayon::prelude::*;
 
 use super::copy::{GRAIN_BYTES, copy_bytes, copy_in_parallel};
+use super::heap_growth::grow_heap;
 use super::{ArenaBytes, Fallible, ReadCursor, Row};
 use crate::layout::DeviceLayout;
 
@@ -50,6 +51,23 @@ impl<'a> Row<'a> {
         self.first.after(index * T::SHAPE.stride())
     }
 
+    /// The value of an element, if that was read ahead as the top of a subtree.
+    #[inline(always)]
+    pub(crate) fn read_ahead<T: DeviceLayout>(self, index: usize) -> Option<Box<T>> {
+        if T::SHAPE.child_pools == 0 {
+            return None;
+        }
+        self.first.arena.subtrees.take(self.element::<T>(index).offset)
+    }
+
+    #[inline(always)]
+    fn value<T: DeviceLayout>(self, index: usize) -> Fallible<T> {
+        match self.read_ahead(index) {
+            Some(value) => Ok(*value),
+            None => T::layout_read(self.element::<T>(index)),
+        }
+    }
+
     #[inline]
     pub(crate) fn read<T: DeviceLayout>(self) -> Fallible<Vec<T>> {
         let mut elements: Vec<T> = Vec::with_capacity(self.len);
@@ -76,7 +94,7 @@ impl<'a> Row<'a> {
             self.reread(0, elements)?;
             elements.reserve(self.len - elements.len());
             for index in elements.len()..self.len {
-                elements.push(T::layout_read(self.element::<T>(index))?);
+                elements.push(self.value(index)?);
             }
             Ok(())
         })
@@ -141,7 +159,7 @@ impl<'a> Row<'a> {
             if T::SHAPE.child_pools > 0 && filled.len.is_multiple_of(quarter) {
                 grow_heap();
             }
-            filled.room[filled.len].write(T::layout_read(self.element::<T>(start + filled.len))?);
+            filled.room[filled.len].write(self.value(start + filled.len)?);
             filled.len += 1;
         }
         *part = filled;
@@ -152,14 +170,6 @@ impl<'a> Row<'a> {
 /// It is not generic, since rayon's code for each element type would slow a user's build.
 fn in_parallel(parts: usize, read: &(dyn Fn(usize) -> Fallible<()> + Sync)) -> Fallible<()> {
     (0..parts).into_par_iter().try_for_each(read)
-}
-
-/// glibc grows a thread's heap by one page for each system call, under a lock that all threads
-/// share. A request just below its `mmap` threshold makes room for many rows in one call.
-fn grow_heap() {
-    if cfg!(target_env = "gnu") {
-        drop(std::hint::black_box(Vec::<u8>::with_capacity(120 << 10)));
-    }
 }
 
 /// Each part is locked once, by its own task.

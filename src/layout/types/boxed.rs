@@ -3,7 +3,7 @@
 use std::mem::MaybeUninit;
 
 use crate::layout::DeviceLayout;
-use crate::layout::pass::{Fallible, Measure, Reach, ReadCursor, WriteCursor, Writer};
+use crate::layout::pass::{Fallible, Measure, Reach, ReadCursor, Row, WriteCursor, Writer};
 use crate::layout::view::{BoxView, BoxViewMut};
 use crate::schema::{Form, Kind, Name, Registry, Shape, TypeIndex};
 
@@ -52,7 +52,14 @@ unsafe impl<T: DeviceLayout> DeviceLayout for Box<T> {
                 value.assume_init()
             });
         }
-        at.arena.reading::<T, _>(|| T::layout_read(at.row(Form::Boxed).first).map(Box::new))
+        let row: Row<'_> = at.row(Form::Boxed);
+        if row.tops_a_tree::<T>() {
+            return row.as_tree::<T, _>(|arena| Self::layout_read(at.within(arena)));
+        }
+        match row.read_ahead(0) {
+            Some(value) => Ok(value),
+            None => at.arena.reading::<T, _>(|| T::layout_read(row.first).map(Box::new)),
+        }
     }
 
     fn layout_read_into(&mut self, at: ReadCursor<'_>) -> Fallible<()> {

@@ -55,6 +55,9 @@ impl<T: DeviceLayout> Sequence for Vec<T> {
 
     #[inline]
     fn read(row: Row<'_>) -> Fallible<Self> {
+        if row.tops_a_tree::<T>() {
+            return row.as_tree::<T, _>(|arena| Self::read(row.within(arena)));
+        }
         row.read()
     }
 
@@ -68,7 +71,7 @@ impl<T: DeviceLayout> Sequence for Box<[T]> {
     slice_items!();
 
     fn read(row: Row<'_>) -> Fallible<Self> {
-        row.read().map(Vec::into_boxed_slice)
+        <Vec<T>>::read(row).map(Vec::into_boxed_slice)
     }
 
     fn read_into(&mut self, row: Row<'_>) -> Fallible<()> {

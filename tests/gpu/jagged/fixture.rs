@@ -144,6 +144,13 @@ pub fn visits<'r>(rows: impl Iterator<Item = (usize, &'r Vec<i32>)>) -> Vec<[i32
     .collect()
 }
 
+/// For each element: its places up to the root, as digits in threes, and its owner's index.
+pub fn ancestry(rig: &Fixture, traversal: Traversal<'_>) -> Vec<[usize; 2]> {
+    let mut seen = rig.filled::<[usize; 2]>(traversal.totals().unwrap().elements, 0);
+    launch!(rig, "ancestry", traversal.config(), &traversal, &mut seen);
+    rig.read(&seen)
+}
+
 pub fn sums(rows: &[Vec<i32>]) -> Vec<i64> {
     rows.iter().map(|row| row.iter().map(|&x| i64::from(x)).sum()).collect()
 }

@@ -13,12 +13,6 @@ fn seeded_levels(seed: u64) -> Vec<Vec<Rows>> {
     some(&mut Rng::with_seed(seed), 300, |rng| some(rng, 6, |rng| some(rng, 5, leaf)))
 }
 
-fn ancestry(rig: &Fixture, traversal: cunest::jagged::Traversal<'_>) -> Vec<[usize; 2]> {
-    let mut seen = rig.filled::<[usize; 2]>(traversal.totals().unwrap().elements, 0);
-    launch!(rig, "ancestry", traversal.config(), &traversal, &mut seen);
-    rig.read(&seen)
-}
-
 #[test]
 fn four_levels_and_each_ancestor() {
     let Some(rig) = Fixture::new() else { return };

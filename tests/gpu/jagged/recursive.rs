@@ -107,3 +107,52 @@ fn a_call_that_takes_one_pool_refuses_every_depth() {
         assert!(error.starts_with("`Node.**.values`: `**` can stand once in a path"), "{error}");
     }
 }
+
+/// The GPU finds the rows of a tree with few variants, and the host those of one with many.
+macro_rules! numbers_a_tree_by_depth_and_pool {
+    ($test:ident: $($variant:ident)+) => {
+        #[test]
+        fn $test() {
+            #[derive(DeviceLayout)]
+            enum Tree { Leaf(Vec<i32>), $($variant(Vec<Tree>)),+ }
+            const VARIANTS: &[fn(Vec<Tree>) -> Tree] = &[$(Tree::$variant),+];
+            fn forest(rng: &mut Rng, depth: usize) -> Vec<Tree> {
+                let tree = |_| match rng.usize(..5) {
+                    len if depth == 0 || rng.u8(..4) == 0 => Tree::Leaf(row(rng, len)),
+                    _ => VARIANTS[rng.usize(..VARIANTS.len())](forest(rng, depth - 1)),
+                };
+                (0..1 + depth % 2 + depth % 3 * 3).map(tree).collect()
+            }
+            fn kids(tree: &Tree) -> Option<(usize, &Vec<Tree>)> {
+                let variant = [$(matches!(tree, Tree::$variant(_))),+].iter().position(|&is| is)?;
+                match tree { Tree::Leaf(_) => None, $(Tree::$variant(kids) => Some((variant, kids))),+ }
+            }
+            let Some(rig) = Fixture::new() else { return };
+            let top = forest(&mut Rng::with_seed(4), 5);
+            let (mut rows, mut ancestors, mut counts) = (Rows::new(), Vec::new(), [0; 20]);
+            let mut level = vec![(0, &top, vec![])];
+            while !level.is_empty() {
+                level.sort_by_key(|(pool, ..)| *pool);
+                for (pool, trees, above) in std::mem::take(&mut level) {
+                    for (place, tree) in trees.iter().enumerate() {
+                        let places = [&[place], &above[..]].concat();
+                        let values = if let Tree::Leaf(values) = tree { values.clone() } else { vec![] };
+                        let digits = |first| places.iter().fold(first, |all: usize, place| all.wrapping_mul(1000).wrapping_add(*place));
+                        ancestors.extend((0..values.len()).map(|place| [digits(place), counts[pool]]));
+                        rows.push(values);
+                        counts[pool] += 1;
+                        level.extend(kids(tree).map(|(variant, kids)| (variant + 1, kids, places)));
+                    }
+                }
+            }
+            assert!(ancestors.len() > 100);
+            let (arena, path) = (rig.arena(&top), path!(Tree.**.(Tree::Leaf).0));
+            rig.agrees(arena.traverse(path, &rig.scratch), &rows);
+            assert!(ancestry(&rig, arena.traverse(path, &rig.scratch).unwrap()) == ancestors);
+            let pool = arena.traverse(path!(Tree.(Tree::Leaf).0), &rig.scratch);
+            rig.agrees(pool, &rows);
+        }
+    };
+}
+numbers_a_tree_by_depth_and_pool!(a_tree_of_few_variants: A B);
+numbers_a_tree_by_depth_and_pool!(a_tree_of_many_variants: A B C D E F G H I J K L);

@@ -18,6 +18,7 @@ mod kernels;
 mod names;
 mod recursion;
 mod scribble;
+mod trees;
 mod vectors;
 mod views;
 mod wide;

@@ -18,6 +18,7 @@ pub mod patches;
 pub mod rig;
 pub mod rows;
 pub mod types;
+pub mod wide;
 #[cfg(feature = "examples")]
 pub mod xgboost;
 
