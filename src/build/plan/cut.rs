@@ -10,11 +10,15 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use crate::error::{Error, Result};
-use crate::layout::pass::{Count, Elements, Measure, SplitRow, Splits, Trail};
+use crate::layout::pass::{Count, Elements, Measure, SplitRow, Splits, Trail, visits_for};
 use crate::schema::{MAX_DEPTH, Schema};
 
 /// Looking at this many elements takes about as long as waking other threads.
 const VISITS_WORTH_SHARING: usize = 16 << 10;
+/// To learn that a subtree is too large for a piece wastes a whole piece's measure. So the top of a
+/// large tree is split after mere probes, until there are so many runs, in rows of so few elements.
+const MOST_PROBED_RUNS: usize = 512;
+const MOST_PROBED_LEN: usize = 16;
 
 /// The elements of the root, or of one row of a split element.
 pub(crate) struct Run<'v> {
@@ -26,6 +30,8 @@ pub(crate) struct Run<'v> {
     heavy: Option<Heavy>,
     /// That of the trail which led here.
     limit: usize,
+    /// No measure has looked at the elements from this one on.
+    first_unseen: usize,
 }
 
 /// An element in which a measure became overfull, and the way to where it did.
@@ -80,10 +86,19 @@ impl<'v> CutValue<'v> {
         root: Box<dyn Elements<'v> + 'v>,
         guard_bytes: usize,
     ) -> Result<Self> {
-        let root = Run { pool: 0, len: 1, depth: 0, elements: root, heavy: None, limit: 0 };
+        let root = Run {
+            pool: 0,
+            len: 1,
+            depth: 0,
+            elements: root,
+            heavy: None,
+            limit: 0,
+            first_unseen: 1,
+        };
         let mut value = Self { runs: vec![root], cuts: Vec::new(), kept: Vec::new() };
-        let cutter = Cutter { schema, guard_bytes };
         while value.cuts.len() < value.runs.len() {
+            let cutter =
+                Cutter { schema, guard_bytes, probes: value.runs.len() < MOST_PROBED_RUNS };
             let level: &[Run<'v>] = &value.runs[value.cuts.len()..];
             let cuts: Vec<PendingCut<'v>> =
                 if level.iter().filter(|run| run.may_be_large(schema)).count() > 1 {
@@ -114,6 +129,7 @@ impl<'v> CutValue<'v> {
                 elements,
                 heavy: None,
                 limit: trail.limit,
+                first_unseen: len,
             }));
             follow(&trail, &mut self.runs[runs.clone()]);
         }
@@ -125,15 +141,21 @@ impl<'v> CutValue<'v> {
 fn follow(trail: &Trail, runs: &mut [Run<'_>]) {
     let Some((turn, trail)) = trail.split_first() else { return };
     // An adapter's rows lie somewhere else each time that it runs.
-    let alike = runs.iter_mut().filter(|run| (run.pool, run.len) == (turn.pool, turn.len));
-    if let Some(run) = alike.min_by_key(|run| run.elements.address() != turn.address) {
-        run.heavy = Some(Heavy { index: turn.index, trail });
+    let alike =
+        (0..runs.len()).filter(|&run| (runs[run].pool, runs[run].len) == (turn.pool, turn.len));
+    if let Some(run) = alike.min_by_key(|&run| runs[run].elements.address() != turn.address) {
+        runs[run].heavy = Some(Heavy { index: turn.index, trail });
+        runs[run].first_unseen = turn.index + 1;
+        if runs[run].elements.address() == turn.address {
+            runs[run + 1..].iter_mut().for_each(|later| later.first_unseen = 0);
+        }
     }
 }
 
 struct Cutter {
     schema: &'static Schema,
     guard_bytes: usize,
+    probes: bool,
 }
 
 impl Cutter {
@@ -153,7 +175,10 @@ impl Cutter {
         let mut next: usize = 0;
         while next < run.len {
             next = self.cut_one(run, next..run.len, &mut measure, &mut pending)?;
-            let visits_each: usize = next.saturating_add(measure.visits()).div_ceil(next);
+            let visits_each: usize = measure
+                .visits()
+                .div_ceil(next)
+                .saturating_add(visits_for(self.schema.pools[run.pool].stride));
             let (left, least) = (run.len - next, VISITS_WORTH_SHARING.div_ceil(visits_each));
             if left >= 2 * least && rayon::current_num_threads() > 1 {
                 let share: usize =
@@ -199,8 +224,16 @@ impl Cutter {
             run.heavy.clone().filter(|heavy| left.contains(&heavy.index));
         let mut end: usize = heavy.as_ref().map_or(left.end, |heavy| heavy.index);
         end = end.min(start + measure.full_bytes().div_ceil(pool.stride));
+        let is_probe: bool = self.probes
+            && start >= run.first_unseen
+            && run.len <= MOST_PROBED_LEN
+            && self.schema.pools[pool.first_child].shared;
         while start < end {
             measure.restart(run.depth, run.limit);
+            if is_probe {
+                measure.only_probe();
+                end = start + 1;
+            }
             end = start + run.elements.measure(start..end, pool.first_child, measure);
             measure.take_error().map_or(Ok(()), Err)?;
             if !measure.is_overfull() {

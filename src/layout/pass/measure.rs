@@ -24,6 +24,15 @@ const JOB_BYTES: usize = 1536;
 /// With the element itself, a job should still fit one slot of staging.
 const MOST_LIMIT_BYTES: usize = 3712 << 10;
 
+/// A probe only asks whether a subtree is tiny, so that little is lost when it is not.
+const PROBE_BYTES: usize = 8 << 10;
+
+/// What it costs to measure one element, not counting its rows. A large one may hold many descriptors.
+#[inline(always)]
+pub(crate) const fn visits_for(stride: usize) -> usize {
+    1 + stride / 64
+}
+
 #[derive(Clone, Copy)]
 struct Tally {
     bytes: usize,
@@ -93,6 +102,8 @@ pub struct Measure<'v> {
     /// The bytes to be written in all pools together.
     pub(super) weight: usize,
     full: usize,
+    /// The limit, before anything that is spared.
+    least_limit: usize,
     /// Zero while splitting, which sends every row down the slow path.
     limit: usize,
     depth: usize,
@@ -140,6 +151,7 @@ impl<'v> Measure<'v> {
             tallies,
             weight: 0,
             full,
+            least_limit: full + OVERFULL_BYTES,
             limit: full + OVERFULL_BYTES,
             depth: 0,
             first_depth: 0,
@@ -154,9 +166,15 @@ impl<'v> Measure<'v> {
     /// Starts afresh on elements that lie inside `depth` rows, and goes on to at least `limit` bytes.
     pub(crate) fn restart(&mut self, depth: usize, limit: usize) {
         self.tallies.iter_mut().for_each(|tally| (tally.bytes, tally.elements) = (0, 0));
+        self.least_limit = self.full + OVERFULL_BYTES;
         (self.weight, self.limit, self.depth, self.first_depth) =
-            (0, limit.max(self.full + OVERFULL_BYTES), depth, depth);
+            (0, limit.max(self.least_limit), depth, depth);
         self.turns.clear();
+    }
+
+    /// Makes a measure that has just restarted give up very soon.
+    pub(crate) fn only_probe(&mut self) {
+        (self.least_limit, self.limit) = (PROBE_BYTES, PROBE_BYTES);
     }
 
     /// Lists the rows that `element` holds directly, without looking into them.
@@ -204,8 +222,7 @@ impl<'v> Measure<'v> {
     #[inline]
     pub(crate) fn spare_jobs(&mut self, jobs: usize) {
         if !self.is_overfull() {
-            let wanted: usize =
-                jobs.saturating_mul(JOB_BYTES).saturating_add(self.full + OVERFULL_BYTES);
+            let wanted: usize = jobs.saturating_mul(JOB_BYTES).saturating_add(self.least_limit);
             self.limit = self.limit.max(wanted.min(MOST_LIMIT_BYTES));
         }
     }
@@ -268,13 +285,13 @@ impl<'v> Measure<'v> {
         }
     }
 
-    /// Measures the `len` elements of a row in `pool`, one level down.
+    /// Measures the elements of a row in `pool`, one level down, which takes so many `visits`.
     #[inline]
-    pub(crate) fn inside(&mut self, pool: usize, len: usize, elements: impl FnOnce(&mut Self)) {
+    pub(crate) fn inside(&mut self, pool: usize, visits: usize, elements: impl FnOnce(&mut Self)) {
         if self.depth >= MAX_DEPTH {
             return self.fail(pool, |path| Error::TooDeep { path, limit: MAX_DEPTH });
         }
-        self.visits = self.visits.saturating_add(len);
+        self.visits = self.visits.saturating_add(visits);
         self.depth += 1;
         self.spare_jobs(self.depth - self.first_depth);
         let schema: &Schema = self.schema;

@@ -29,7 +29,7 @@ pub(crate) use copy::{
     HUGE_PAGE, copy_bytes, copy_in_parallel, fault_in, finish_streaming, prefetch,
 };
 pub use measure::Measure;
-pub(crate) use measure::{Count, Elements, SplitRow, Splits};
+pub(crate) use measure::{Count, Elements, SplitRow, Splits, visits_for};
 pub(crate) use padding::{GUARD_BYTE, Padding};
 pub(crate) use parcel::Packed;
 pub(crate) use parcel::{Addressed, PARCEL_BASE, Parcel, Tops};

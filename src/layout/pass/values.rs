@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::copy::prefetch;
+use super::measure::visits_for;
 use super::trail::Turn;
 use super::{Elements, Measure, Reach, WriteCursor, Writer};
 use crate::layout::DeviceLayout;
@@ -10,7 +12,8 @@ use crate::schema::Form;
 
 /// How many elements ahead each pass fetches rows.
 const MEASURE_AHEAD: usize = 8;
-const WRITE_AHEAD: usize = 16;
+const WRITE_AHEAD: usize = 24;
+const HEAP_AHEAD_BYTES: usize = 2048;
 /// How many elements a quick count takes between looks at the weight.
 const QUICK_COUNT_ELEMENTS: usize = 32;
 
@@ -74,10 +77,11 @@ impl<'v> Measure<'v> {
             return self.leave_out(row, pool);
         };
         if T::SHAPE.child_pools > 0 && !row.is_empty() {
-            self.inside(pool, row.len(), |measure| {
+            self.inside(pool, row.len().saturating_mul(visits_for(T::SHAPE.stride())), |measure| {
                 if measure.count_values_quickly(row, first_child) {
                     return;
                 }
+                prefetch_first(row, MEASURE_AHEAD, Reach::Descriptors);
                 for (index, element) in row.iter().enumerate() {
                     prefetch_ahead(row, index);
                     element.layout_measure(first_child, measure);
@@ -153,6 +157,15 @@ impl<'v> Measure<'v> {
     }
 }
 
+/// Most rows of a deep value are shorter than the distance that a pass looks ahead.
+#[inline(always)]
+fn prefetch_first<T: DeviceLayout>(elements: &[T], count: usize, reach: Reach) {
+    // A tree's next rows are known too late, but mostly lie just ahead in the heap.
+    let guess: *const u8 = elements.as_ptr().cast::<u8>().wrapping_add(HEAP_AHEAD_BYTES);
+    [0, 64, 128].into_iter().for_each(|line| prefetch(guess.wrapping_add(line)));
+    elements.iter().take(count).for_each(|element| element.layout_prefetch(reach));
+}
+
 #[inline(always)]
 fn prefetch_ahead<T: DeviceLayout>(elements: &[T], index: usize) {
     if let Some(ahead) = elements.get(index + MEASURE_AHEAD) {
@@ -180,7 +193,11 @@ impl Writer<'_> {
             return self.bytes(bytes, first);
         }
         let stride: usize = T::SHAPE.stride();
+        if T::SHAPE.child_pools > 0 {
+            prefetch_first(elements, WRITE_AHEAD, Reach::Everything);
+        }
         for (index, cursor) in first.each(elements.len(), stride, stride).enumerate() {
+            cursor.prefetch_onward();
             if T::SHAPE.child_pools > 0
                 && let Some(ahead) = elements.get(index + WRITE_AHEAD)
             {

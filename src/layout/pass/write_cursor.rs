@@ -6,8 +6,10 @@ use std::marker::PhantomData;
 
 use bytemuck::NoUninit;
 
-use super::copy::copy_row;
+use super::copy::{copy_row, prefetch};
 use crate::schema::{Composite, Composition, FieldPlace, Form};
+
+const ONWARD_BYTES: usize = 1024;
 
 /// Where a value is to be written, and the first pool that its descriptors lead to.
 #[derive(Clone, Copy, Debug)]
@@ -99,6 +101,12 @@ impl WriteCursor<'_> {
         })
     }
 
+    /// Fetches what this pool will be given soon, since a store waits for its line as a load does.
+    #[inline(always)]
+    pub(super) fn prefetch_onward(self) {
+        prefetch(self.start.wrapping_add(self.offset).wrapping_add(ONWARD_BYTES));
+    }
+
     #[inline(always)]
     pub(crate) fn put<P: NoUninit>(self, value: P) {
         self.put_bytes(bytemuck::bytes_of(&value));
@@ -114,6 +122,7 @@ impl WriteCursor<'_> {
     /// For a length that varies. `streaming` is as for [`copy_row`].
     #[inline(always)]
     pub(super) fn put_row(self, bytes: &[u8], streaming: bool) {
+        self.prefetch_onward();
         // SAFETY: `pointer` checked the room, into which `bytes` cannot refer.
         unsafe { copy_row(bytes.as_ptr(), self.pointer(bytes.len()), bytes.len(), streaming) }
     }

@@ -1,8 +1,14 @@
 //! What `Vec<T>`, `Box<[T]>` and strings have in common: each is read from a row, and viewed as one.
 
+use std::hint::select_unpredictable;
+
 use crate::layout::DeviceLayout;
 use crate::layout::pass::{Fallible, Reach, Row, prefetch};
 use crate::layout::view::{SliceView, SliceViewMut};
+
+const LINE_BYTES: usize = 64;
+/// The processor fetches the rest of a longer row by itself.
+const MOST_PREFETCHED_BYTES: usize = 768;
 
 /// A type that is laid out as a row: `Vec<T>`, `Box<[T]>`, `String` or `Box<str>`.
 #[allow(
@@ -129,15 +135,19 @@ impl Sequence for Box<str> {
 
 #[inline(always)]
 pub(super) fn prefetch_row<T: DeviceLayout>(row: &[T], reach: Reach) {
-    if reach == Reach::Everything || T::SHAPE.child_pools > 0 {
-        // An empty `Vec` points at an unmapped page, and a prefetch of that walks the page table.
-        let first: *const u8 = if row.is_empty() {
-            std::ptr::from_ref(&FIRST_OF_NOTHING)
-        } else {
-            row.as_ptr().cast()
-        };
+    // An empty `Vec` points at an unmapped page, and a prefetch of that walks the page table.
+    let first: *const u8 =
+        select_unpredictable(row.is_empty(), &raw const FIRST_OF_NOTHING, row.as_ptr().cast());
+    let last: usize = size_of_val(row).saturating_sub(1);
+    if T::SHAPE.child_pools > 0 {
+        (0..last.min(MOST_PREFETCHED_BYTES))
+            .step_by(LINE_BYTES)
+            .for_each(|at| prefetch(first.wrapping_add(at)));
+        prefetch(first.wrapping_add(last.min(MOST_PREFETCHED_BYTES)));
+    } else if reach == Reach::Everything {
+        // A masked copy waits for both lines, whatever its mask.
         prefetch(first);
-        prefetch(first.wrapping_add(size_of_val(row).min(64)));
+        prefetch(first.wrapping_add(LINE_BYTES - 1));
     }
 }
 
