@@ -98,6 +98,9 @@ impl RawArena {
         block.pack(&Schedule::of(planned), shift, root_copy, &ScatterKernel)?;
         self.adopt(plan, shift, Known::of_build(plan, &self.block, RootCopy::Known(root)));
         self.note_guards().inspect_err(|_| self.lose_value())?;
+        if !planned.sorts_keys {
+            self.check_keys()?;
+        }
         self.hint(Hint::AfterBuild)
     }
 

@@ -45,6 +45,15 @@ impl RawArena {
         Ok(snapshot)
     }
 
+    /// For a new value that is valid unless its keys are out of order. It is lost if they are.
+    pub fn check_keys(&mut self) -> Result<()> {
+        if !self.plan()?.schema.has_keys() {
+            return Ok(());
+        }
+        self.check_again();
+        self.snapshot().map(drop).inspect_err(|_| self.lose_value())
+    }
+
     /// Waits for all work, and gives the bytes whatever they hold.
     pub fn unchecked_snapshot(&self) -> Result<Snapshot<'_>> {
         let Contents { plan, shift, .. } = self.contents()?;

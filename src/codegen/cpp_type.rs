@@ -107,7 +107,7 @@ impl CppType {
                     let name: String = format!("cunest::Opaque<{}, {}>", shape.size, shape.align);
                     break named(&name, 0, shape.size);
                 }
-                Kind::Scalar(scalar) => {
+                Kind::Scalar(scalar) | Kind::Limited(scalar, _) => {
                     break named(spelling::scalar(scalar), meaning(scalar), shape.size);
                 }
                 Kind::Record { builtin: Some(builtin), .. } => break named(builtin, 0, shape.size),

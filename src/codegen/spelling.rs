@@ -94,7 +94,7 @@ impl Spelling<'_> {
                 return self.declaration(*element, &format!("{declarator}[{len}]"));
             }
             Kind::Unit => "::cunest::Unit".to_owned(),
-            Kind::Scalar(kind) => scalar(*kind).to_owned(),
+            Kind::Scalar(kind) | Kind::Limited(kind, _) => scalar(*kind).to_owned(),
             Kind::Opaque => format!("::cunest::Opaque<{}, {}>", shape.size, shape.align),
             Kind::Record { builtin: Some("double4"), .. } => "::cunest::double4".to_owned(),
             Kind::Record { builtin: Some(builtin), .. } => format!("::{builtin}"),

@@ -35,6 +35,11 @@ impl Schema {
         self.pools[pool].tree.is_plain() && !self.pools[pool].is_text()
     }
 
+    /// Whether it holds a map or a set.
+    pub(crate) fn has_keys(&self) -> bool {
+        self.pools.iter().any(|pool| pool.keyed.is_some())
+    }
+
     pub(crate) fn root_name(&self) -> &Name {
         &self.types[self.root].name
     }

@@ -4,7 +4,7 @@
 
 use std::collections::HashMap;
 
-use super::{Field, Form, Kind, Type, TypeIndex};
+use super::{Field, Form, Keyed, Kind, Type, TypeIndex};
 
 pub(super) fn of(types: &[Type], root: TypeIndex) -> u128 {
     let mut text = Text { types, numbers: HashMap::new(), named: Vec::new() };
@@ -42,6 +42,7 @@ impl Text<'_> {
         match kind {
             Kind::Unit => "unit".to_owned(),
             Kind::Scalar(scalar) => scalar.name().to_owned(),
+            Kind::Limited(scalar, limit) => format!("{}({})", limit.name(), scalar.name()),
             Kind::Opaque => format!("opaque({} {})", shape.size, shape.align),
             Kind::Array { element, len } => format!("array({} {len})", self.mention(*element)),
             Kind::Record { fields, .. } => self.fields(fields),
@@ -54,7 +55,7 @@ impl Text<'_> {
                     .collect();
                 format!("enum({}{variants})", tag.name())
             }
-            Kind::Row { element, form, align, text } => {
+            Kind::Row { element, form, align, text, keyed } => {
                 let form: String = match form {
                     Form::Slice => "slice".to_owned(),
                     Form::Compact => "compact".to_owned(),
@@ -66,7 +67,12 @@ impl Text<'_> {
                 };
                 let element: String =
                     if *text { "text".to_owned() } else { self.mention(*element) };
-                format!("row({form} {align} {element})")
+                let kind: &str = match keyed {
+                    None => "row",
+                    Some(Keyed::Set) => "set",
+                    Some(Keyed::Map) => "map",
+                };
+                format!("{kind}({form} {align} {element})")
             }
         }
     }

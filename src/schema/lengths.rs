@@ -13,7 +13,7 @@ pub(super) fn check(types: &[Type], root: TypeIndex) -> Result<()> {
     };
     alone(root)?;
     types.iter().try_for_each(|ty| match &ty.kind {
-        Kind::Unit | Kind::Scalar(_) | Kind::Opaque => Ok(()),
+        Kind::Unit | Kind::Scalar(_) | Kind::Limited(..) | Kind::Opaque => Ok(()),
         Kind::Array { element, .. } | Kind::Row { element, .. } => alone(*element),
         Kind::Record { fields, .. } => among(types, fields),
         Kind::Enum { variants, .. } => {

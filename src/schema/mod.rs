@@ -6,6 +6,7 @@ mod description;
 mod fingerprint;
 mod form;
 mod lengths;
+mod limit;
 mod path;
 mod pools;
 mod route;
@@ -22,6 +23,7 @@ pub use form::Form;
 pub(crate) use form::{
     DescriptorBits, LENGTH_ENTRY_BYTES, find_entry, find_length, length_entry, move_address,
 };
+pub use limit::Limit;
 pub use path::Step;
 pub(crate) use path::Target;
 pub(crate) use pools::{POOL_ALIGN, Pool, Role};
@@ -32,5 +34,5 @@ pub use shape::{Composite, Composition, FieldPlace, NthPlace, Placed, Shape};
 pub(crate) use stack::MAX_DEPTH;
 pub(crate) use tree::{ElementTree, Segment, SegmentKind, check_bool, check_char, find_variant};
 pub(crate) use types::Type;
-pub use types::{Field, Kind, Name, Registry, TypeIndex, Variant, Wrapper};
+pub use types::{Field, Keyed, Kind, Name, Registry, TypeIndex, Variant, Wrapper};
 pub(crate) use way::{Hop, Way};

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
-use super::{ElementTree, Form, Kind, LENGTH_ENTRY_BYTES, Route, Type, TypeIndex};
+use super::{ElementTree, Form, Keyed, Kind, LENGTH_ENTRY_BYTES, Route, Type, TypeIndex};
 use crate::error::{Error, Result};
 
 /// Every pool starts at a multiple of this.
@@ -26,6 +26,7 @@ pub(crate) enum Role {
 pub(crate) struct Pool {
     pub path: String,
     pub role: Role,
+    pub keyed: Option<Keyed>,
     /// `None` for a side pool.
     pub element: Option<TypeIndex>,
     /// The bytes of one element. A side pool has no segments.
@@ -127,7 +128,9 @@ pub(super) fn list(types: &[Type], root: TypeIndex) -> Result<Vec<Pool>> {
         let shared: bool = recursive || pools[owner].shared;
         let tree: ElementTree = pools[owner].tree.clone();
         for (_, row, label) in tree.descriptors() {
-            let Kind::Row { element: item, form, align, text } = types[row].kind else { continue };
+            let Kind::Row { element: item, form, align, text, keyed } = types[row].kind else {
+                continue;
+            };
             let path: String = if recursive && !label.is_empty() {
                 format!("{}{label}", types[element].name)
             } else {
@@ -136,6 +139,7 @@ pub(super) fn list(types: &[Type], root: TypeIndex) -> Result<Vec<Pool>> {
             let pool = Pool {
                 owner,
                 shared,
+                keyed,
                 ..new_pool((types, &mut trees), path, Role::Rows { form, text }, item, align)?
             };
             let lengths: Option<Pool> = (form == Form::Bare).then(|| side_pool(&pool));
@@ -162,6 +166,7 @@ fn new_pool(
     Ok(Pool {
         path,
         role,
+        keyed: None,
         element: Some(element),
         tree: trees.entry(element).or_insert_with(|| ElementTree::of(types, element)).clone(),
         routes: OnceLock::new(),
@@ -179,6 +184,7 @@ fn side_pool(rows: &Pool) -> Pool {
     Pool {
         path: format!("{} (lengths)", rows.path),
         role: Role::Lengths,
+        keyed: None,
         element: None,
         tree: ElementTree::default(),
         routes: OnceLock::new(),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Field, Form, Kind, Scalar, Type, TypeIndex};
+use super::{Field, Form, Kind, Limit, Scalar, Type, TypeIndex};
 
 /// An element, an array's item or an enum's variant, as segments. A clone shares them.
 #[derive(Clone, Debug, Default)]
@@ -35,6 +35,7 @@ pub(crate) enum SegmentKind {
     Filler,
     Bool,
     Char,
+    Limited(Limit),
     /// A descriptor of the row type `ty`. Its pool is the owner pool's `first_child + pools_before`.
     Row {
         pools_before: usize,
@@ -91,7 +92,9 @@ impl Segment {
     /// The label of the first place in it where bytes of zero are no valid value.
     pub fn invalid_when_zero(&self) -> Option<&str> {
         let inner: &ElementTree = match &self.kind {
-            SegmentKind::Row { form: Form::Boxed, .. } => return Some(&self.label),
+            SegmentKind::Row { form: Form::Boxed, .. } | SegmentKind::Limited(Limit::NonZero) => {
+                return Some(&self.label);
+            }
             SegmentKind::Repeat { item, .. } => item,
             SegmentKind::Choice { variants, .. } => match find_variant(variants, 0) {
                 Ok(variant) => variant,
@@ -174,6 +177,7 @@ impl<'t> Builder<'t> {
         let kind: SegmentKind = match kind {
             Kind::Scalar(Scalar::Bool) => SegmentKind::Bool,
             Kind::Scalar(Scalar::Char) => SegmentKind::Char,
+            Kind::Limited(_, limit) => SegmentKind::Limited(*limit),
             Kind::Unit | Kind::Scalar(_) | Kind::Opaque => SegmentKind::Plain,
             Kind::Row { form, .. } => SegmentKind::Row { pools_before, form: *form, ty },
             Kind::Record { fields, .. } => {

@@ -4,7 +4,7 @@ use std::any::{Any, TypeId};
 use std::collections::HashMap;
 use std::fmt;
 
-use super::{Composition, FieldPlace, Form, Scalar, Shape};
+use super::{Composition, FieldPlace, Form, Limit, Scalar, Shape};
 
 /// A type's position in its schema.
 pub type TypeIndex = usize;
@@ -56,6 +56,7 @@ pub enum Kind {
     /// No bytes and no name of its own.
     Unit,
     Scalar(Scalar),
+    Limited(Scalar, Limit),
     /// Bytes that cunest does not look into.
     Opaque,
     Array {
@@ -79,7 +80,17 @@ pub enum Kind {
         form: Form,
         align: usize,
         text: bool,
+        keyed: Option<Keyed>,
     },
+}
+
+/// A row whose keys rise strictly.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Keyed {
+    /// Its elements are the keys.
+    Set,
+    /// Its elements are records of a `key` and a `value`.
+    Map,
 }
 
 /// A field of a struct or of a variant.
@@ -186,7 +197,7 @@ impl Kind {
     /// The types that this one names directly, by value or behind a descriptor.
     pub(crate) fn parts(&self) -> Vec<TypeIndex> {
         match self {
-            Self::Unit | Self::Scalar(_) | Self::Opaque => Vec::new(),
+            Self::Unit | Self::Scalar(_) | Self::Limited(..) | Self::Opaque => Vec::new(),
             Self::Array { element, .. } | Self::Row { element, .. } => vec![*element],
             Self::Record { fields, .. } => fields.iter().map(|field| field.ty).collect(),
             Self::Enum { variants, .. } => {

@@ -41,7 +41,7 @@ impl Way {
                 way.look_through(schema, done)?;
             }
             match (*step, &schema.types[way.ty].kind) {
-                (Step::Inner, &Kind::Row { form, text: false, .. }) => {
+                (Step::Inner, &Kind::Row { form, text: false, keyed: None, .. }) => {
                     way.enter_row(schema, form, done)
                 }
                 (Step::Inner, &Kind::Array { element, len }) => {
@@ -83,7 +83,9 @@ impl Way {
     /// The form of the descriptor, if the value is a `Vec` or its like, in Rust and in the layout.
     pub fn row_form(&self, schema: &Schema) -> Option<Form> {
         match schema.types[self.ty].kind {
-            Kind::Row { form, .. } if form != Form::Boxed && !self.has_adapter() => Some(form),
+            Kind::Row { form, keyed: None, .. } if form != Form::Boxed && !self.has_adapter() => {
+                Some(form)
+            }
             _ => None,
         }
     }

@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
+use super::keys::{check_keys, check_order};
 use super::walk::{
     FoundRow, Stretch, Verdict, check_depth, check_start, for_each_row, for_each_row_of_part, scan,
 };
@@ -18,7 +19,10 @@ use crate::schema::Segment;
 const TASK_BYTES: usize = 256 << 10;
 
 pub(crate) fn check(arena: &ArenaBytes) -> Result<()> {
-    if is_valid(arena) { Ok(()) } else { find_fault(arena) }
+    if !is_valid(arena) {
+        find_fault(arena)?;
+    }
+    check_keys(arena)
 }
 
 fn is_valid(arena: &ArenaBytes) -> bool {
@@ -136,7 +140,13 @@ pub(crate) fn check_part(
     segments: &[Segment],
     first_pool: usize,
 ) -> Result<()> {
-    for_each_row_of_part(arena, (segments, first_pool), |row| check_text(arena, row.elements))
+    for_each_row_of_part(arena, (segments, first_pool), |row| check_text(arena, row.elements))?;
+    match arena.schema.has_keys() {
+        true => for_each_row_of_part(arena, (segments, first_pool), |row| {
+            check_order(arena, row.elements)
+        }),
+        false => Ok(()),
+    }
 }
 
 fn check_text(arena: &ArenaBytes, row: Stretch) -> Verdict {

@@ -5,6 +5,7 @@
 mod check;
 mod counters;
 mod guards;
+mod keys;
 mod relocate;
 mod walk;
 

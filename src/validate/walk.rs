@@ -75,6 +75,7 @@ fn check_all<'s>(
             }
             SegmentKind::Bool => check_bool(arena.get(offset)),
             SegmentKind::Char => check_char(arena.get(offset)),
+            SegmentKind::Limited(limit) => limit.check(arena.bytes(offset, segment.bytes)),
             SegmentKind::Repeat { count, stride, item } => {
                 (0..*count).try_for_each(|index| {
                     check_inner(arena, &item.checked, offset + index * stride, first_child, visit)

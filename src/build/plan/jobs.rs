@@ -53,6 +53,8 @@ pub struct PlannedValue<'v> {
     /// The user's code that several jobs depend on. It runs before any of them, since a job that
     /// waited for it could lie above its rayon work on some thread's stack.
     pub(crate) before_jobs: Vec<Box<dyn Fn() + Send + Sync + 'v>>,
+    /// The keys of maps and sets are sure to be written in order.
+    pub(crate) sorts_keys: bool,
     /// What `runs` borrow from, so it comes after them.
     _kept: Vec<Arc<dyn Any + Send + Sync>>,
 }
@@ -71,7 +73,25 @@ impl<'v> PlannedValue<'v> {
         let Placer { extents, jobs, spans, .. } = placer;
         let plan = Plan::new(schema, extents, guard_bytes, false)?;
         let (blank, before_jobs) = (Vec::new(), Vec::new());
-        Ok(Self { plan, jobs, spans, runs: value.runs, blank, before_jobs, _kept: value.kept })
+        Ok(Self {
+            plan,
+            jobs,
+            spans,
+            runs: value.runs,
+            blank,
+            before_jobs,
+            sorts_keys: false,
+            _kept: value.kept,
+        })
+    }
+
+    /// For Rust values, as against columns.
+    pub(super) fn of_values(
+        schema: &'static Schema,
+        root: Box<dyn Elements<'v> + 'v>,
+        guard_bytes: usize,
+    ) -> Result<Self> {
+        Ok(Self { sorts_keys: true, ..Self::new(schema, root, guard_bytes)? })
     }
 
     /// Grows each of the pools to hold at least so many elements, and adds the counters.

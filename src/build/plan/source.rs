@@ -33,7 +33,7 @@ impl<T: DeviceLayout> Source for T {
     type Root = T;
 
     fn __plan(&self, guard_bytes: usize) -> Result<PlannedValue<'_>> {
-        PlannedValue::new(
+        PlannedValue::of_values(
             schema_of::<T>()?,
             Box::new(Values(std::slice::from_ref(self))),
             guard_bytes,
@@ -45,7 +45,7 @@ impl<T: DeviceLayout> Source for [T] {
     type Root = Vec<T>;
 
     fn __plan(&self, guard_bytes: usize) -> Result<PlannedValue<'_>> {
-        PlannedValue::new(schema_of::<Vec<T>>()?, Box::new(RootRow(self)), guard_bytes)
+        PlannedValue::of_values(schema_of::<Vec<T>>()?, Box::new(RootRow(self)), guard_bytes)
     }
 }
 
@@ -53,7 +53,11 @@ impl Source for str {
     type Root = String;
 
     fn __plan(&self, guard_bytes: usize) -> Result<PlannedValue<'_>> {
-        PlannedValue::new(schema_of::<String>()?, Box::new(RootRow(self.as_bytes())), guard_bytes)
+        PlannedValue::of_values(
+            schema_of::<String>()?,
+            Box::new(RootRow(self.as_bytes())),
+            guard_bytes,
+        )
     }
 }
 

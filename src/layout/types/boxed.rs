@@ -24,6 +24,7 @@ unsafe impl<T: DeviceLayout> DeviceLayout for Box<T> {
             form: Form::Boxed,
             align: 1,
             text: false,
+            keyed: None,
         })
     }
 

@@ -49,6 +49,7 @@ macro_rules! rows {
                     form: <$style>::FORM,
                     align: $align,
                     text: <$sequence>::TEXT,
+                    keyed: None,
                 })
             }
 

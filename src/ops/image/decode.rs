@@ -199,6 +199,7 @@ impl<S: Sink> Decoder<'_, '_, S> {
                 match (kind, bytes[0]) {
                     (SegmentKind::Bool, byte) => check_bool(byte),
                     (SegmentKind::Char, _) => check_char(bytemuck::pod_read_unaligned(bytes)),
+                    (SegmentKind::Limited(limit), _) => limit.check(bytes),
                     (_, 0) => Ok(()),
                     (_, filler) => Err(format!("{filler} stands for an element of no size")),
                 }

@@ -81,7 +81,10 @@ impl Encoder<'_> {
         for segment in &*tree.segments {
             let at: usize = start + segment.offset;
             match &segment.kind {
-                SegmentKind::Plain | SegmentKind::Bool | SegmentKind::Char => {
+                SegmentKind::Plain
+                | SegmentKind::Bool
+                | SegmentKind::Char
+                | SegmentKind::Limited(_) => {
                     self.put(arena.bytes(at, segment.bytes))?;
                 }
                 SegmentKind::Padding | SegmentKind::Length => {}

@@ -119,9 +119,11 @@ fn extents(schema: &Schema, table: &[u8], body_bytes: usize) -> Result<Vec<Exten
 /// The fewest bytes that `tree` takes in a body, without its rows' elements.
 fn least_bytes(tree: &ElementTree) -> usize {
     let of_segment = |segment: &Segment| match &segment.kind {
-        SegmentKind::Plain | SegmentKind::Filler | SegmentKind::Bool | SegmentKind::Char => {
-            segment.bytes
-        }
+        SegmentKind::Plain
+        | SegmentKind::Filler
+        | SegmentKind::Bool
+        | SegmentKind::Char
+        | SegmentKind::Limited(_) => segment.bytes,
         SegmentKind::Padding | SegmentKind::Length => 0,
         SegmentKind::Row { .. } => size_of::<u64>(),
         SegmentKind::Choice { tag, variants } => {

@@ -104,6 +104,7 @@ impl RawArena {
             }),
             None => decode::decode(&plan, base, input, Paged::new(block, shift, &plan)),
         })?;
-        self.adopt_written(&plan, shift)
+        self.adopt_written(&plan, shift)?;
+        self.check_keys()
     }
 }

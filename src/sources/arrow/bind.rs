@@ -160,7 +160,7 @@ impl<'v> Binder<'v> {
             (Kind::Array { .. } | Kind::Record { .. } | Kind::Opaque, _) => {
                 self.fixed(column, to)?
             }
-            (Kind::Unit, _) => None,
+            (Kind::Unit | Kind::Limited(..), _) => None,
         })
     }
 
