@@ -8,6 +8,7 @@ pub use crate::layout::field_check;
 pub use crate::layout::pass::{Fallible, Measure, Reach, ReadCursor, WriteCursor, Writer, apart};
 pub use crate::layout::place::Otherwise;
 pub use crate::layout::types::adapter::With;
+pub use crate::layout::types::inside;
 pub use crate::layout::types::leaf::Opaque;
 pub use crate::layout::types::rows::Styled;
 pub use crate::layout::types::style::{Bare, Compact, Counted, Wide};
@@ -49,6 +50,9 @@ macro_rules! __items_after_an_error {
             _: $crate::__private::WriteCursor<'_>,
             _: &mut $crate::__private::Writer<'_>,
         ) {
+        }
+        fn layout_cmp(&self, _: &Self) -> ::core::cmp::Ordering {
+            $crate::__private::value_after_an_error()
         }
         fn layout_view(_: $crate::__private::ReadCursor<'_>) {}
         unsafe fn layout_view_mut(_: $crate::__private::ReadCursor<'_>) {}

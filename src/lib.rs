@@ -40,7 +40,7 @@ pub use {bytemuck, cudarc};
 pub use cunest_derive::DeviceLayout;
 
 pub use arena::{Arena, BytesGuard, ViewGuard, ViewGuardMut, Viewed};
-pub use build::{Plan, PoolPlan, Source};
+pub use build::{Plan, PoolPlan, Source, SourceOf};
 pub use codegen::{Header, Module, Program, compile, cuda_header, cuda_type};
 pub use error::{Error, ErrorKind, Result};
 pub use gpu::preload_kernels;
@@ -48,6 +48,7 @@ pub use launch::{Kernel, KernelArg, KernelArgs, LaunchArg, LaunchSize};
 pub use layout::path::Path;
 pub use layout::place::Place;
 pub use layout::types::adapter::Adapter;
+pub use layout::types::entry::MapEntry;
 pub use layout::types::vector;
 pub use layout::{DeviceLayout, view};
 pub use memory::{

@@ -2,6 +2,7 @@
 //!
 //! Parameters are bounded and field types are not, which is what lets recursive types compile.
 
+use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::visit::{self, Visit};
 use syn::{Generics, Ident, Type, TypeParamBound, TypePath, WherePredicate, parse_quote};
@@ -143,4 +144,21 @@ impl Visit<'_> for Uses<'_> {
             visit::visit_type_path(self, ty);
         }
     }
+}
+
+/// Whether `tokens` use a name that means something only inside the type's impl.
+pub fn names_a_parameter(model: &Model, tokens: TokenStream) -> bool {
+    let generics: &Generics = &model.generics;
+    let types = generics.type_params().map(|parameter| &parameter.ident);
+    let constants = generics.const_params().map(|parameter| &parameter.ident);
+    let lifetimes = generics.lifetimes().map(|parameter| &parameter.lifetime.ident);
+    types.chain(constants).chain(lifetimes).any(|name| holds(tokens.clone(), name))
+}
+
+pub fn holds(tokens: TokenStream, name: &Ident) -> bool {
+    tokens.into_iter().any(|token| match token {
+        TokenTree::Ident(ident) => ident == *name,
+        TokenTree::Group(group) => holds(group.stream(), name),
+        _ => false,
+    })
 }

@@ -28,3 +28,10 @@ pub fn derive_device_layout(input: TokenStream) -> TokenStream {
     output.extend(emit::all(&model));
     output.into()
 }
+
+/// For cunest's own impls: takes the definition of a type that is in scope, and gives only its impl.
+#[doc(hidden)]
+#[proc_macro]
+pub fn layout_of_foreign_type(input: TokenStream) -> TokenStream {
+    derive_device_layout(input)
+}

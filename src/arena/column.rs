@@ -57,6 +57,7 @@ impl RawArena {
         assert_eq!(from.len(), column.bytes());
         let is_in_root: bool = column.offset < self.plan()?.extents[0].bytes;
         self.declare(if is_in_root { Writes::RootValues } else { Writes::Values });
+        self.doubt_keys();
         self.scatter(column, from).inspect_err(|_| self.distrust())
     }
 

@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use super::known::Writes;
 use super::lent::Lent;
 use super::raw::RawArena;
-use crate::build::{Plan, Source};
+use crate::build::{Plan, SourceOf};
 use crate::error::Result;
 use crate::gpu::Scope;
 use crate::layout::DeviceLayout;
@@ -44,7 +44,7 @@ impl<T: DeviceLayout, M: Memory> Arena<T, M> {
     /// # Errors
     /// Those of [`Plan::of`]; too little memory or budget; an adapter that changed its answer; or a
     /// failed driver call. Nothing is leaked, and the memory handle still works.
-    pub fn build<S: Source<Root = T> + ?Sized>(memory: M, value: &S) -> Result<Self> {
+    pub fn build<S: SourceOf<T> + ?Sized>(memory: M, value: &S) -> Result<Self> {
         let mut arena = Self::with_capacity(memory, 0)?;
         arena.rebuild(value)?;
         Ok(arena)
@@ -79,9 +79,9 @@ impl<T: DeviceLayout, M: Memory> Arena<T, M> {
     /// As for [`build`](Self::build). After an error in measuring, or too little memory, the arena
     /// keeps its old value. After any other it [has none](Self::has_value) if the old one was
     /// already given up. Either way it can be rebuilt.
-    pub fn rebuild<S: Source<Root = T> + ?Sized>(&mut self, value: &S) -> Result<()> {
+    pub fn rebuild<S: SourceOf<T> + ?Sized>(&mut self, value: &S) -> Result<()> {
         let guard_bytes: usize = self.memory.__heap().options.guard_bytes.into();
-        self.raw.rebuild(value.__plan(guard_bytes)?)
+        self.raw.rebuild(value.__plan_as(guard_bytes)?)
     }
 
     /// Waits for the arena's launches, checks what they left, and converts it to an owned value.

@@ -44,7 +44,9 @@ impl RawArena {
         len: impl FnOnce(&Self) -> Result<usize>,
     ) -> Result<PoolGuardMut<'_, E>> {
         self.declare(Writes::Values);
-        Ok(PoolGuardMut(self.lend_elements(pool, || len(self))?, PhantomData))
+        let guard: PoolGuard<'_, E> = self.lend_elements(pool, || len(self))?;
+        self.doubt_keys();
+        Ok(PoolGuardMut(guard, PhantomData))
     }
 
     /// Waits for all work, and lends all the bytes of `pool`, whatever they hold.

@@ -111,6 +111,13 @@ impl RawArena {
         (known.valid_at, known.hosts_alone_at) = (None, None);
     }
 
+    /// Valid values can still put keys out of order.
+    pub(super) fn doubt_keys(&self) {
+        if self.plan().is_ok_and(|plan| plan.schema.has_keys()) {
+            self.distrust();
+        }
+    }
+
     pub fn with_ledger<R>(&self, work: impl FnOnce(&mut Ledger) -> R) -> R {
         work(&mut lock(&self.known).ledger)
     }

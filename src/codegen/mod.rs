@@ -3,6 +3,7 @@
 mod cpp_type;
 mod definition;
 mod header;
+mod key_order;
 mod module;
 mod names;
 mod nvrtc;

@@ -4,7 +4,7 @@ use std::any::TypeId;
 use std::collections::HashMap;
 
 use super::names;
-use crate::schema::{Form, Kind, Scalar, Schema, Type, TypeIndex, Variant};
+use crate::schema::{Form, Keyed, Kind, Scalar, Schema, Type, TypeIndex, Variant};
 
 pub(super) struct Spelling<'a> {
     pub schema: &'static Schema,
@@ -105,9 +105,11 @@ impl Spelling<'_> {
                 value => format!("::cunest::Option<{}>", self.of(value)),
             },
             Kind::Record { .. } | Kind::Enum { .. } => self.unhidden_path(ty),
-            Kind::Row { element, form, text, .. } => {
+            Kind::Row { element, form, text, keyed, .. } => {
                 let element: String = if *text { "char".to_owned() } else { self.of(*element) };
                 match form {
+                    _ if *keyed == Some(Keyed::Map) => format!("::cunest::Map<{element}>"),
+                    _ if *keyed == Some(Keyed::Set) => format!("::cunest::Set<{element}>"),
                     Form::Slice if *text => "::cunest::String".to_owned(),
                     Form::Slice => format!("::cunest::Slice<{element}>"),
                     Form::Compact => format!("::cunest::CompactSlice<{element}>"),

@@ -4,6 +4,9 @@
 //! erroneous, and so is the [`IfPassed`] type through which all other code names the field's type.
 //! rustc says nothing more about such a type.
 
+use std::borrow::Cow;
+use std::sync::Arc;
+
 use bytemuck::Pod;
 
 use super::DeviceLayout;
@@ -126,6 +129,10 @@ rows! {
     impl[T] Box<[T]>;
     impl[] String;
     impl[] Box<str>;
+    impl[T] Arc<[T]>;
+    impl[] Arc<str>;
+    impl[T: Clone] Cow<'_, [T]>;
+    impl[] Cow<'_, str>;
 }
 
 #[diagnostic::do_not_recommend]

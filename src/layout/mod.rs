@@ -3,6 +3,7 @@
 pub(crate) mod codec;
 #[allow(missing_docs, reason = "only derived code sees it")]
 pub mod field_check;
+mod order;
 pub(crate) mod pass;
 pub(crate) mod path;
 pub(crate) mod place;
@@ -76,6 +77,10 @@ pub unsafe trait DeviceLayout: Sized + Send + Sync + 'static {
         *self = Self::layout_read(at)?;
         Ok(())
     }
+
+    /// The order of two values as keys, which depends on their layout alone.
+    #[doc(hidden)]
+    fn layout_cmp(&self, other: &Self) -> std::cmp::Ordering;
 
     /// For a `Vec`, a boxed slice or a string: how to pack its elements with no descriptor.
     #[doc(hidden)]

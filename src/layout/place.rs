@@ -130,6 +130,19 @@ impl<T, F> Place<T, Box<F>> {
 }
 
 #[doc(hidden)]
+impl<T, F> Place<T, Arc<F>> {
+    #[inline]
+    pub fn __look_through(self) -> Place<T, F> {
+        self.retyped()
+    }
+
+    #[inline]
+    pub fn __open(self) -> Place<T, F> {
+        self.retyped()
+    }
+}
+
+#[doc(hidden)]
 impl<T, F: DeviceLayout> Place<T, F> {
     #[inline]
     pub fn __end(self) -> Self {

@@ -31,7 +31,7 @@ pub(crate) use route::{Route, Turn};
 pub use scalar::Scalar;
 pub(crate) use search::Search;
 pub use shape::{Composite, Composition, FieldPlace, NthPlace, Placed, Shape};
-pub(crate) use stack::MAX_DEPTH;
+pub(crate) use stack::{MAX_DEPTH, with_room_to_compare};
 pub(crate) use tree::{ElementTree, Segment, SegmentKind, check_bool, check_char, find_variant};
 pub(crate) use types::Type;
 pub use types::{Field, Keyed, Kind, Name, Registry, TypeIndex, Variant, Wrapper};

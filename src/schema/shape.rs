@@ -152,6 +152,17 @@ impl Composition {
         }
     }
 
+    /// How two variants compare as keys: as their tags do.
+    #[inline]
+    pub fn order(&self, first: usize, second: usize) -> std::cmp::Ordering {
+        let (first, second): (i128, i128) = (self.tags[first], self.tags[second]);
+        if self.tag == Some(Scalar::U128) {
+            (first as u128).cmp(&(second as u128))
+        } else {
+            first.cmp(&second)
+        }
+    }
+
     /// Where all `N` fields lie, variant after variant.
     pub const fn places<const N: usize>(&self) -> [FieldPlace; N] {
         let mut places: [FieldPlace; N] = [FieldPlace { offset: 0, pools_before: 0 }; N];

@@ -21,6 +21,11 @@ pub(super) fn reserve(types: &[Type], pools: &[Pool]) -> Option<usize> {
         .then(|| 256 * MAX_DEPTH + COPIES * largest.min(MOST_RESERVED_FOR))
 }
 
+/// Runs one more level of a comparison of keys, which holds no value and knows no schema.
+pub(crate) fn with_room_to_compare<R>(level: impl FnOnce() -> R) -> R {
+    with_stack(LIGHT_RESERVE, level)
+}
+
 #[inline(never)]
 pub(super) fn with_stack<R>(reserve: usize, level: impl FnOnce() -> R) -> R {
     let bytes: usize = reserve.saturating_mul(2).saturating_add(2 << 20);

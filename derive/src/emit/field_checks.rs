@@ -2,11 +2,12 @@
 //!
 //! The library's `field_check` module says how they silence the errors that would follow.
 
-use proc_macro2::{Ident, Span, TokenStream, TokenTree};
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::{GenericParam, Type};
 
-use crate::bounds::Bounds;
+use super::reach::Reach;
+use crate::bounds::{Bounds, holds};
 use crate::model::{Field, Model, unlinted};
 
 /// The constants of one field.
@@ -17,6 +18,7 @@ pub struct FieldChecks {
     pub names: Vec<Ident>,
     /// The field holds its own type, so it is not `Send` if any other field is not.
     recursive: bool,
+    pub reach: Option<Reach>,
 }
 
 impl FieldChecks {
@@ -53,16 +55,25 @@ impl FieldChecks {
             }
             #field_check::is_shareable::<#tag>()
         };
+        let reach: Option<Reach> = Reach::of(model, field, label);
+        let reached: TokenStream = match &reach {
+            Some(Reach { levels, .. }) => quote!(#krate::__private::inside::Reached<#ty, #levels>),
+            None => quote!(#ty),
+        };
         let later = checks.iter().zip(&names).map(|(check, passed)| {
             let (check, checked) = (format_ident!("{check}"), adapter.as_ref().unwrap_or(ty));
-            let gated: TokenStream = in_place_of(checked, "__IfPassed", quote!(#checked, #passed));
-            let adapted: Option<&Type> = adapter.as_ref().map(|_| ty);
+            let (tried, adapted): (TokenStream, Option<&TokenStream>) = match adapter {
+                Some(adapter) => (quote!(#adapter), Some(&reached)),
+                None => (reached.clone(), None),
+            };
+            let gated: TokenStream = in_place_of(checked, "__IfPassed", quote!(#tried, #passed));
             quote!(#field_check::#check::<#gated, #adapted>())
         });
         let (bodies, stand_ins) = (std::iter::once(first).chain(later), quote!(#(#stand_ins)*));
+        let levels: Option<&TokenStream> = reach.as_ref().map(|reach| &reach.constant);
         let constants: TokenStream =
-            quote!(#(const #names: ::core::primitive::bool = { #stand_ins #bodies };)*);
-        Self { constants, names, recursive }
+            quote!(#levels #(const #names: ::core::primitive::bool = { #stand_ins #bodies };)*);
+        Self { constants, names, recursive, reach }
     }
 
     /// `ty`, or a silent error if the field was reported.
@@ -119,12 +130,4 @@ fn stand_in(
         GenericParam::Lifetime(_) => return None,
     };
     holds(tokens.clone(), name).then_some(item)
-}
-
-fn holds(tokens: TokenStream, name: &Ident) -> bool {
-    tokens.into_iter().any(|token| match token {
-        TokenTree::Ident(ident) => ident == *name,
-        TokenTree::Group(group) => holds(group.stream(), name),
-        _ => false,
-    })
 }

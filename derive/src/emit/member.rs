@@ -1,9 +1,10 @@
 //! The fragments that each variant and field contribute to every function.
 
 use proc_macro2::{Ident, TokenStream};
-use quote::{format_ident, quote};
+use quote::{ToTokens, format_ident, quote};
 
 use super::field_checks::FieldChecks;
+use super::reach::Reach;
 use crate::bounds::Bounds;
 use crate::model::{DeviceField, Field, Model, Variant};
 
@@ -71,10 +72,13 @@ impl<'m> Arm<'m> {
                     let length_index: Option<usize> = position(DeviceField::LengthOf(number));
                     quote!(#private::Counted<#this, #signed, #bytes, #index, #length_index, #device_index>)
                 });
-                let (ty, wrapper) = (&field.ty, wrapper(field, counted, private));
+                let (ty, wrapper) = (&field.ty, wrapper(field, (counted, checks.reach.as_ref()), private));
                 let laid_out_as: TokenStream =
                     checks.pass(wrapper.clone().unwrap_or_else(|| quote!(#ty)));
-                let is_adapter: bool = field.attributes.with.is_some();
+                let is_adapter: TokenStream = match (&field.attributes.with, &checks.reach) {
+                    (None, Some(Reach { levels, .. })) => quote!(#levels > 0),
+                    (adapter, _) => adapter.is_some().into_token_stream(),
+                };
                 Layout {
                     described_wrapper: wrapper.as_ref().map(|_| {
                         quote!(#private::wrapper::<#ty, #laid_out_as>(#is_adapter))
@@ -117,10 +121,13 @@ pub fn place(private: &TokenStream, nth: usize) -> TokenStream {
 /// The library type that carries out a field's attributes.
 fn wrapper(
     field: &Field,
-    counted: Option<TokenStream>,
+    (counted, reach): (Option<TokenStream>, Option<&Reach>),
     private: &TokenStream,
 ) -> Option<TokenStream> {
     let ty: &syn::Type = &field.ty;
+    if let Some(Reach { levels, lens, .. }) = reach {
+        return Some(quote!(#private::inside::Through<#ty, #lens, #levels>));
+    }
     if let Some(adapter) = &field.attributes.with {
         return Some(quote!(#private::With<#ty, #adapter>));
     }

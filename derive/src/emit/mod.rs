@@ -7,7 +7,9 @@ mod context;
 mod description;
 mod field_checks;
 mod member;
+mod order;
 mod passes;
+mod reach;
 mod views;
 
 use proc_macro2::TokenStream;
@@ -59,7 +61,8 @@ pub fn all(model: &Model) -> TokenStream {
             }
             #view_types
         };
-        (others, quote!(#description #passes #views))
+        let order: TokenStream = order::item(&context);
+        (others, quote!(#description #passes #order #views))
     };
     let members = context.arms.iter().flat_map(|arm| &arm.members);
     let checks: TokenStream = field_checks::items(members.map(|member| &member.checks), private);

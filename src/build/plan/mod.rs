@@ -12,5 +12,5 @@ pub use jobs::PlannedValue;
 pub(crate) use jobs::{Job, Span, Work};
 pub use placement::Plan;
 pub(crate) use placement::{COUNTER_BYTES, bytes_of};
-pub use source::Source;
+pub use source::{Source, SourceOf};
 pub use table::PoolPlan;

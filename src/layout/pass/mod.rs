@@ -7,6 +7,7 @@
 pub mod apart;
 mod arena_bytes;
 mod copy;
+mod gathered;
 mod heap_growth;
 mod masked;
 mod measure;
@@ -28,6 +29,7 @@ pub use copy::Reach;
 pub(crate) use copy::{
     HUGE_PAGE, copy_bytes, copy_in_parallel, fault_in, finish_streaming, prefetch,
 };
+pub(crate) use gathered::{Collection, Item, RootCollection};
 pub use measure::Measure;
 pub(crate) use measure::{Count, Elements, SplitRow, Splits, visits_for};
 pub(crate) use padding::{GUARD_BYTE, Padding};

@@ -1,7 +1,7 @@
 //! Writes elements and their rows into the room that a plan gave them, and never past it.
 
 use super::{GUARD_BYTE, Padding, WriteCursor};
-use crate::error::Error;
+use crate::error::{Error, ErrorKind};
 use crate::schema::{Form, LENGTH_ENTRY_BYTES, MAX_DEPTH, Schema, length_entry};
 
 /// The room left in one pool: offsets `next..end`, of which offset `n` lies at `origin + n`.
@@ -39,6 +39,8 @@ pub struct Writer<'p> {
     streaming: bool,
     /// The first pool where writing disagreed with measuring.
     disagreement: Option<usize>,
+    /// Why a value cannot be laid out after all.
+    refusal: Option<&'static str>,
 }
 
 impl<'p> Writer<'p> {
@@ -71,6 +73,7 @@ impl<'p> Writer<'p> {
             fill_byte,
             streaming,
             disagreement: None,
+            refusal: None,
         }
     }
 
@@ -110,6 +113,9 @@ impl<'p> Writer<'p> {
             let window: &mut Window = &mut self.windows[pool];
             window.has_memory = false;
             unfilled = unfilled.or((window.next != window.end).then_some(pool));
+        }
+        if let Some(reason) = self.refusal {
+            return Err(Error::refused(ErrorKind::InvalidInput, reason));
         }
         match self.disagreement.or(undescribed).or(unfilled) {
             None => Ok(()),
@@ -243,6 +249,12 @@ impl<'p> Writer<'p> {
         };
         self.placed = Some(rest);
         Some(self.windows[pool].address + row.start as u64)
+    }
+
+    /// Makes the build fail. The caller still writes all its bytes.
+    #[cold]
+    pub(crate) fn refuse(&mut self, reason: &'static str) {
+        self.refusal = Some(reason);
     }
 
     #[cold]

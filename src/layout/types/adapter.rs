@@ -103,6 +103,11 @@ unsafe impl<T: Send + Sync + 'static, A: Adapter<T>> DeviceLayout for With<T, A>
         }
     }
 
+    #[inline]
+    fn layout_cmp(&self, other: &Self) -> std::cmp::Ordering {
+        A::to_layout(&self.0).layout_cmp(&A::to_layout(&other.0))
+    }
+
     fn layout_view(at: ReadCursor<'_>) -> Self::View<'_> {
         A::Layout::layout_view(at)
     }

@@ -1,8 +1,8 @@
 //! Arrays. All items share the pools of one item.
 
-use crate::layout::DeviceLayout;
 use crate::layout::pass::{Fallible, Measure, ReadCursor, WriteCursor, Writer};
 use crate::layout::view::{SliceView, SliceViewMut};
+use crate::layout::{DeviceLayout, order};
 use crate::schema::{Kind, Name, Registry, Shape, TypeIndex};
 
 /// An array with fewer items costs little to split.
@@ -74,6 +74,11 @@ unsafe impl<T: DeviceLayout, const N: usize> DeviceLayout for [T; N] {
     fn layout_read_into(&mut self, at: ReadCursor<'_>) -> Fallible<()> {
         (self.iter_mut().enumerate())
             .try_for_each(|(index, item)| item.layout_read_into(at.after(index * T::SHAPE.size)))
+    }
+
+    #[inline]
+    fn layout_cmp(&self, other: &Self) -> std::cmp::Ordering {
+        order::in_turn([self.iter(), other.iter()], T::layout_cmp)
     }
 
     fn layout_view(at: ReadCursor<'_>) -> SliceView<'_, T> {

@@ -1,10 +1,13 @@
-//! `Box<T>`: a row of exactly one element.
+//! `Box<T>` and `Arc<T>`: a row of exactly one element.
 
 use std::mem::MaybeUninit;
+use std::slice::from_ref;
+use std::sync::Arc;
 
-use crate::layout::DeviceLayout;
+use super::converted::seen_as;
 use crate::layout::pass::{Fallible, Measure, Reach, ReadCursor, Row, WriteCursor, Writer};
 use crate::layout::view::{BoxView, BoxViewMut};
+use crate::layout::{DeviceLayout, order};
 use crate::schema::{Form, Kind, Name, Registry, Shape, TypeIndex};
 
 // SAFETY: every pass uses the same form.
@@ -30,17 +33,17 @@ unsafe impl<T: DeviceLayout> DeviceLayout for Box<T> {
 
     #[inline]
     fn layout_measure<'v>(&'v self, pool: usize, measure: &mut Measure<'v>) {
-        measure.row(std::slice::from_ref::<T>(self), pool, Form::Boxed);
+        measure.row(from_ref::<T>(self), pool, Form::Boxed);
     }
 
     #[inline]
     fn layout_prefetch(&self, reach: Reach) {
-        super::sequence::prefetch_row(std::slice::from_ref::<T>(self), reach);
+        super::sequence::prefetch_row(from_ref::<T>(self), reach);
     }
 
     #[inline]
     fn layout_write(&self, cursor: WriteCursor<'_>, writer: &mut Writer<'_>) {
-        writer.row(std::slice::from_ref::<T>(self), cursor, Form::Boxed)
+        writer.row(from_ref::<T>(self), cursor, Form::Boxed)
     }
 
     fn layout_read(at: ReadCursor<'_>) -> Fallible<Self> {
@@ -67,6 +70,11 @@ unsafe impl<T: DeviceLayout> DeviceLayout for Box<T> {
         at.arena.reading::<T, _>(|| T::layout_read_into(self, at.row(Form::Boxed).first))
     }
 
+    #[inline]
+    fn layout_cmp(&self, other: &Self) -> std::cmp::Ordering {
+        order::of_slices::<T>(from_ref(self), from_ref(other))
+    }
+
     fn layout_view(at: ReadCursor<'_>) -> BoxView<'_, T> {
         BoxView::new(at.row(Form::Boxed).first)
     }
@@ -74,5 +82,37 @@ unsafe impl<T: DeviceLayout> DeviceLayout for Box<T> {
     unsafe fn layout_view_mut(at: ReadCursor<'_>) -> BoxViewMut<'_, T> {
         // SAFETY: the caller's promise covers what the box holds.
         unsafe { BoxViewMut::new(at.row(Form::Boxed).first) }
+    }
+}
+
+// SAFETY: every pass is that of a box.
+unsafe impl<T: DeviceLayout> DeviceLayout for Arc<T> {
+    const SHAPE: Shape = Form::Boxed.shape();
+    type Element = T::Element;
+
+    seen_as!(Box<T>);
+
+    #[inline]
+    fn layout_measure<'v>(&'v self, pool: usize, measure: &mut Measure<'v>) {
+        measure.row(from_ref::<T>(self), pool, Form::Boxed);
+    }
+
+    #[inline]
+    fn layout_prefetch(&self, reach: Reach) {
+        super::sequence::prefetch_row(from_ref::<T>(self), reach);
+    }
+
+    #[inline]
+    fn layout_write(&self, cursor: WriteCursor<'_>, writer: &mut Writer<'_>) {
+        writer.row(from_ref::<T>(self), cursor, Form::Boxed)
+    }
+
+    fn layout_read(at: ReadCursor<'_>) -> Fallible<Self> {
+        <Box<T>>::layout_read(at).map(Self::from)
+    }
+
+    #[inline]
+    fn layout_cmp(&self, other: &Self) -> std::cmp::Ordering {
+        order::of_slices::<T>(from_ref(self), from_ref(other))
     }
 }

@@ -22,7 +22,9 @@ macro_rules! same_bytes {
         unsafe impl DeviceLayout for $glam {
             const SHAPE: Shape = <$device>::SHAPE;
 
-            leaf_items!(ReadCursor::get);
+            leaf_items!(ReadCursor::get, |&one: &Self, &other: &Self| {
+                bytemuck::cast::<Self, $device>(one).layout_cmp(&bytemuck::cast(other))
+            });
 
             fn layout_name() -> Name {
                 Name::new(stringify!($glam), [])
@@ -71,6 +73,11 @@ unsafe impl DeviceLayout for Vec3A {
     #[inline]
     fn layout_read(at: ReadCursor<'_>) -> Fallible<Self> {
         Ok(Self::layout_view(at))
+    }
+
+    #[inline]
+    fn layout_cmp(&self, other: &Self) -> std::cmp::Ordering {
+        self.to_array().layout_cmp(&other.to_array())
     }
 
     fn layout_view(at: ReadCursor<'_>) -> Self {

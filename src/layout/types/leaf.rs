@@ -25,9 +25,14 @@ pub(crate) use changed_in_place;
 
 /// The items of a type whose host bytes are its device bytes, and whose view is its value.
 macro_rules! leaf_items {
-    ($read:expr) => {
+    ($read:expr, $order:expr) => {
         type Element = Self;
         type View<'a> = Self;
+
+        #[inline(always)]
+        fn layout_cmp(&self, other: &Self) -> std::cmp::Ordering {
+            $order(self, other)
+        }
 
         #[inline(always)]
         fn layout_write(
@@ -56,15 +61,15 @@ macro_rules! leaf_items {
 pub(crate) use leaf_items;
 
 macro_rules! scalar {
-    ($($ty:ty: $scalar:ident),+) => {$(scalar!($ty: $scalar, true, ReadCursor::get);)+};
-    ($ty:ty: $scalar:ident, $any_bits:literal, $read:expr) => {
+    ($($ty:ty: $scalar:ident),+; $order:ident) => {$(scalar!($ty: $scalar, true, ReadCursor::get, $order);)+};
+    ($ty:ty: $scalar:ident, $any_bits:literal, $read:expr, $order:ident) => {
         static_assertions::const_assert_eq!(size_of::<$ty>(), Scalar::$scalar.size());
 
         // SAFETY: the type has the scalar's size and no padding.
         unsafe impl DeviceLayout for $ty {
             const SHAPE: Shape = Shape { plain: $any_bits, ..Shape::plain(size_of::<$ty>(), size_of::<$ty>()) };
 
-            leaf_items!($read);
+            leaf_items!($read, <$ty>::$order);
 
             fn layout_name() -> Name {
                 Name::new(Scalar::$scalar.name(), [])
@@ -77,13 +82,13 @@ macro_rules! scalar {
     };
 }
 
-scalar!(u8: U8, u16: U16, u32: U32, u64: U64, u128: U128, usize: U64);
-scalar!(i8: I8, i16: I16, i32: I32, i64: I64, i128: I128, isize: I64);
-scalar!(f32: F32, f64: F64);
-scalar!(bool: Bool, false, |at: ReadCursor<'_>| at.get::<u8>() != 0);
-scalar!(char: Char, false, |at: ReadCursor<'_>| char::from_u32(at.get()).expect("the arena changed after it was checked"));
+scalar!(u8: U8, u16: U16, u32: U32, u64: U64, u128: U128, usize: U64; cmp);
+scalar!(i8: I8, i16: I16, i32: I32, i64: I64, i128: I128, isize: I64; cmp);
+scalar!(f32: F32, f64: F64; total_cmp);
+scalar!(bool: Bool, false, |at: ReadCursor<'_>| at.get::<u8>() != 0, cmp);
+scalar!(char: Char, false, |at: ReadCursor<'_>| char::from_u32(at.get()).expect("the arena changed after it was checked"), cmp);
 #[cfg(feature = "half")]
-scalar!(half::f16: F16, half::bf16: Bf16);
+scalar!(half::f16: F16, half::bf16: Bf16; total_cmp);
 
 macro_rules! nothing {
     ($(impl[$($generics:tt)*] $ty:ty = $value:expr, $name:literal;)+) => {$(
@@ -108,6 +113,10 @@ macro_rules! nothing {
             #[inline(always)]
             fn layout_read(_: ReadCursor<'_>) -> Fallible<Self> {
                 Ok($value)
+            }
+
+            fn layout_cmp(&self, _: &Self) -> std::cmp::Ordering {
+                std::cmp::Ordering::Equal
             }
 
             fn layout_view(_: ReadCursor<'_>) {}
@@ -157,6 +166,11 @@ unsafe impl<P: PodField> DeviceLayout for Opaque<P> {
     #[inline(always)]
     fn layout_read(at: ReadCursor<'_>) -> Fallible<Self> {
         Ok(Self(at.get()))
+    }
+
+    #[inline]
+    fn layout_cmp(&self, other: &Self) -> std::cmp::Ordering {
+        bytemuck::bytes_of(&self.0).cmp(bytemuck::bytes_of(&other.0))
     }
 
     fn layout_view(at: ReadCursor<'_>) -> P {

@@ -27,6 +27,18 @@ fn value_at<T: DeviceLayout>(at: ReadCursor<'_>) -> Option<ReadCursor<'_>> {
     (at.get::<u8>() != 0).then(|| at.field(value_place::<T>()))
 }
 
+#[inline(always)]
+pub(super) fn write<T: DeviceLayout>(
+    value: Option<&T>,
+    cursor: WriteCursor<'_>,
+    writer: &mut Writer<'_>,
+) {
+    cursor.put(value.is_some());
+    if let Some(value) = value {
+        value.layout_write(cursor.field(value_place::<T>()), writer);
+    }
+}
+
 /// The items of an option that is laid out as `Option<$value>`.
 macro_rules! option_items {
     ($value:ty, as_ref: $as_ref:expr, as_mut: $as_mut:expr, from: $from:expr) => {
@@ -59,11 +71,7 @@ macro_rules! option_items {
 
         #[inline(always)]
         fn layout_write(&self, cursor: WriteCursor<'_>, writer: &mut Writer<'_>) {
-            let value: Option<&$value> = $as_ref(self);
-            cursor.put(value.is_some());
-            if let Some(value) = value {
-                value.layout_write(cursor.field(value_place::<$value>()), writer);
-            }
+            write::<$value>($as_ref(self), cursor, writer);
         }
 
         #[inline]
@@ -76,6 +84,14 @@ macro_rules! option_items {
             match ($as_mut(self), value_at::<$value>(at)) {
                 (Some(value), Some(at)) => value.layout_read_into(at),
                 _ => Self::layout_read(at).map(|option| *self = option),
+            }
+        }
+
+        #[inline]
+        fn layout_cmp(&self, other: &Self) -> std::cmp::Ordering {
+            match ($as_ref(self), $as_ref(other)) {
+                (Some(one), Some(other)) => one.layout_cmp(other),
+                (one, other) => one.is_some().cmp(&other.is_some()),
             }
         }
 

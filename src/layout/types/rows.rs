@@ -1,6 +1,8 @@
 //! `DeviceLayout` for every sequence, plain or with attributes.
 
+use std::borrow::Cow;
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 use bytemuck::TransparentWrapper;
 
@@ -79,6 +81,11 @@ macro_rules! rows {
             }
 
             #[inline]
+            fn layout_cmp(&self, other: &Self) -> std::cmp::Ordering {
+                self.sequence().order(other.sequence())
+            }
+
+            #[inline]
             fn layout_view(at: ReadCursor<'_>) -> Self::View<'_> {
                 <$sequence>::view(at.row(<$style>::FORM))
             }
@@ -97,6 +104,10 @@ rows! {
     impl[T: DeviceLayout] Box<[T]> = Box<[T]>, Wide, 1;
     impl[] String = String, Wide, 1;
     impl[] Box<str> = Box<str>, Wide, 1;
+    impl[T: DeviceLayout] Arc<[T]> = Arc<[T]>, Wide, 1;
+    impl[] Arc<str> = Arc<str>, Wide, 1;
+    impl[T: DeviceLayout + Clone] Cow<'static, [T]> = Cow<'static, [T]>, Wide, 1;
+    impl[] Cow<'static, str> = Cow<'static, str>, Wide, 1;
     impl[S: Sequence, F: Style, const ALIGN: usize] Styled<S, F, ALIGN> = S, F, ALIGN;
 }
 

@@ -1,16 +1,19 @@
 //! What `Vec<T>`, `Box<[T]>` and strings have in common: each is read from a row, and viewed as one.
 
+use std::borrow::Cow;
+use std::cmp::Ordering;
 use std::hint::select_unpredictable;
+use std::sync::Arc;
 
-use crate::layout::DeviceLayout;
 use crate::layout::pass::{Fallible, Reach, Row, prefetch};
 use crate::layout::view::{SliceView, SliceViewMut};
+use crate::layout::{DeviceLayout, order};
 
 const LINE_BYTES: usize = 64;
 /// The processor fetches the rest of a longer row by itself.
 const MOST_PREFETCHED_BYTES: usize = 768;
 
-/// A type that is laid out as a row: `Vec<T>`, `Box<[T]>`, `String` or `Box<str>`.
+/// An owner of a slice or of a `str`, which is laid out as a row.
 #[allow(
     missing_docs,
     clippy::missing_safety_doc,
@@ -23,6 +26,7 @@ pub trait Sequence: Sized + Send + Sync + 'static {
     const TEXT: bool;
 
     fn items(&self) -> &[Self::Item];
+    fn order(&self, other: &Self) -> Ordering;
     fn read(row: Row<'_>) -> Fallible<Self>;
     fn read_into(&mut self, row: Row<'_>) -> Fallible<()> {
         Self::read(row).map(|sequence| *self = sequence)
@@ -41,6 +45,11 @@ macro_rules! slice_items {
         #[inline(always)]
         fn items(&self) -> &[T] {
             self
+        }
+
+        #[inline]
+        fn order(&self, other: &Self) -> Ordering {
+            order::of_slices::<T>(self, other)
         }
 
         #[inline]
@@ -88,6 +97,22 @@ impl<T: DeviceLayout> Sequence for Box<[T]> {
     }
 }
 
+impl<T: DeviceLayout> Sequence for Arc<[T]> {
+    slice_items!();
+
+    fn read(row: Row<'_>) -> Fallible<Self> {
+        <Vec<T>>::read(row).map(Self::from)
+    }
+}
+
+impl<T: DeviceLayout + Clone> Sequence for Cow<'static, [T]> {
+    slice_items!();
+
+    fn read(row: Row<'_>) -> Fallible<Self> {
+        <Vec<T>>::read(row).map(Cow::Owned)
+    }
+}
+
 macro_rules! text_items {
     () => {
         type Item = u8;
@@ -101,8 +126,13 @@ macro_rules! text_items {
         }
 
         #[inline]
+        fn order(&self, other: &Self) -> Ordering {
+            self.as_bytes().cmp(other.as_bytes())
+        }
+
+        #[inline]
         fn read(row: Row<'_>) -> Fallible<Self> {
-            Ok(Self::view(row).into())
+            Ok(Self::view(row).to_owned().into())
         }
 
         #[inline]
@@ -130,6 +160,14 @@ impl Sequence for String {
 }
 
 impl Sequence for Box<str> {
+    text_items!();
+}
+
+impl Sequence for Arc<str> {
+    text_items!();
+}
+
+impl Sequence for Cow<'static, str> {
     text_items!();
 }
 

@@ -43,7 +43,7 @@ macro_rules! tuple {
                         host_name: stringify!($index),
                         ty: $ty::layout_describe(registry),
                         place: place_of!($index),
- wrapper: None,
+                        wrapper: None,
                     }),+],
                     builtin: None,
                 })
@@ -75,6 +75,11 @@ macro_rules! tuple {
             fn layout_read_into(&mut self, at: ReadCursor<'_>) -> Fallible<()> {
                 $(self.$index.layout_read_into(at.field(place_of!($index)))?;)+
                 Ok(())
+            }
+
+            #[inline]
+            fn layout_cmp(&self, other: &Self) -> std::cmp::Ordering {
+                std::cmp::Ordering::Equal $(.then_with(|| self.$index.layout_cmp(&other.$index)))+
             }
 
             fn layout_view(at: ReadCursor<'_>) -> Self::View<'_> {

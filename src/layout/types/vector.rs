@@ -43,7 +43,9 @@ macro_rules! vector {
         unsafe impl DeviceLayout for $name {
             const SHAPE: Shape = Shape::plain(size_of::<Self>(), $align);
 
-            leaf_items!(ReadCursor::get);
+            leaf_items!(ReadCursor::get, |&one: &Self, &other: &Self| {
+                <[$ty; $len]>::from(one).layout_cmp(&other.into())
+            });
 
             fn layout_name() -> Name {
                 Name::new($cuda, [])
