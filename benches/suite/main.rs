@@ -12,6 +12,7 @@ mod heap_meter;
 mod host;
 mod launch;
 mod live;
+mod maps;
 mod odd;
 mod on_gpu;
 mod patch;
@@ -43,7 +44,10 @@ const HOST_SECTIONS: [(&str, HostSection); 5] = [
     ("odd", odd::on_the_host),
     ("derive", derive::run),
 ];
-const GPU_SECTIONS: [(&str, GpuSection); 12] = [
+const GPU_SECTIONS: [(&str, GpuSection); 13] = [
+    // These come first, since later sections leave the heap in pieces.
+    ("odd-gpu", odd::on_the_gpu),
+    ("maps", maps::run),
     ("upload", upload::run),
     ("scaling", scaling::run),
     ("download", download::run),
@@ -55,7 +59,6 @@ const GPU_SECTIONS: [(&str, GpuSection); 12] = [
     ("patch", patch::run),
     ("rows", row_operations::run),
     ("steps", steps::run),
-    ("odd-gpu", odd::on_the_gpu),
 ];
 
 #[derive(Parser)]

@@ -21,6 +21,7 @@ pub(super) struct Tables<'a> {
 }
 
 /// Refuses more rows than a link can number.
+#[inline]
 pub(super) fn check_rows(rows: u64) -> Result<()> {
     let most: u64 = OWNED_BY_TOP_ROW - 1;
     let reason = || format!("there is room for {rows} nested rows, and the GPU can list {most}");

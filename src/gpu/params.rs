@@ -117,7 +117,7 @@ params! {
     Turn { tag_bytes, offset, value, rows }
     Route { offset, rows, turn_count, turns: [Turn; MAX_TURNS] }
     Descriptors { first, stride, count, route: Route }
-    Addresses { first, stride, count, team_shift, len, table: [[Address; 32]; 2] }
+    Addresses { stride, team_shift, len, table: [[Address; 32]; 2], pools: [[u64; 2]; 32] }
     Listing {
         route: Route, max_rows, table, links, first_owner_row, first_owner_index,
         slices, pool, side_pool, side_entries

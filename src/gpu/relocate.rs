@@ -5,6 +5,8 @@
 
 use std::ops::Range;
 
+use cudarc::driver::LaunchConfig;
+
 use super::library::Kernel;
 use super::params::{self, Address, Addresses, Descriptors, thread_each};
 use super::scope::Scope;
@@ -15,6 +17,7 @@ use crate::schema::Route;
 
 /// As in `Addresses`.
 const TABLE_LEN: usize = 64;
+const POOLS_IN_A_LAUNCH: usize = 32;
 
 /// A pool whose elements hold descriptors.
 #[derive(Debug)]
@@ -76,7 +79,7 @@ impl Relocation {
                 scope.copy(&from.part(start..end), &to.part(start..end))?;
             }
         }
-        for Holder { range, stride, count, mask, table, others } in
+        for Holder { range, stride, count, mask, others, .. } in
             self.holders.iter().filter(|holder| !holder.range.is_empty())
         {
             let (from, first) = (source + range.start as u64, target + range.start as u64);
@@ -90,20 +93,6 @@ impl Relocation {
                         [&from, &first, &words, &stride_words, mask, &delta],
                     )?;
                 }
-                for part in table.chunks(TABLE_LEN) {
-                    // The threads of a large element share it, so that neighbours read neighbouring words.
-                    let team_shift: u64 =
-                        (stride / 64).clamp(1, 32).min(part.len() as u64).ilog2().into();
-                    let (stride, count, len) = (*stride, *count, part.len() as u64);
-                    let mut addresses =
-                        Addresses { first, stride, count, team_shift, len, ..Default::default() };
-                    addresses.table.as_flattened_mut()[..part.len()].copy_from_slice(part);
-                    scope.launch(
-                        Kernel::MoveAddresses,
-                        thread_each(count << team_shift),
-                        [&addresses, &delta],
-                    )?;
-                }
                 for &route in others {
                     let descriptors =
                         Descriptors { first, stride: *stride, count: count * route.rows, route };
@@ -115,8 +104,40 @@ impl Relocation {
                 }
             }
         }
+        let are_alike =
+            |one: &Holder, other: &Holder| (one.stride, &one.table) == (other.stride, &other.table);
+        for pools in
+            self.holders.chunk_by(are_alike).flat_map(|alike| alike.chunks(POOLS_IN_A_LAUNCH))
+        {
+            // SAFETY: `to` has the plan's size, and so those pools.
+            unsafe { move_tables(scope, pools, target, delta) }?;
+        }
         Ok(())
     }
+}
+
+/// The pools have one type of element, as the many of a recursive enum do.
+///
+/// # Safety
+/// They lie in an arena at `base`, which is ordered for `scope` to write.
+unsafe fn move_tables(scope: &Scope<'_>, pools: &[Holder], base: u64, delta: u64) -> Result<()> {
+    let (stride, most): (u64, u64) =
+        (pools[0].stride, pools.iter().map(|pool| pool.count).max().unwrap_or(0));
+    for part in pools[0].table.chunks(TABLE_LEN).filter(|_| most > 0) {
+        // The threads of a large element share it, so that neighbours read neighbouring words.
+        let team_shift: u64 = (stride / 64).clamp(1, 32).min(part.len() as u64).ilog2().into();
+        let mut addresses =
+            Addresses { stride, team_shift, len: part.len() as u64, ..Default::default() };
+        addresses.table.as_flattened_mut()[..part.len()].copy_from_slice(part);
+        for (elements, pool) in addresses.pools.iter_mut().zip(pools) {
+            *elements = [base + pool.range.start as u64, pool.count];
+        }
+        let mut config: LaunchConfig = thread_each(most << team_shift);
+        config.grid_dim.1 = pools.len() as u32;
+        // SAFETY: the caller's promise, and each row of blocks has its pool.
+        unsafe { scope.launch(Kernel::MoveAddresses, config, [&addresses, &delta]) }?;
+    }
+    Ok(())
 }
 
 impl Holder {

@@ -10,10 +10,12 @@ use super::params::OWNED_BY_ROOT;
 use super::pools::Pools;
 use super::scan::{OUTSIDE_ITS_POOL, OVERLAPPING};
 use crate::error::{Error, Result};
+use crate::layout::pass::prefetch;
 use crate::schema::{Form, MAX_DEPTH, Route, Search, Turn};
 
 /// Pools that lie closer than this are fetched together, which takes less time than another wait.
 const JOINED_GAP_BYTES: usize = 64 << 10;
+const ROWS_AHEAD: usize = 12;
 const ROOT: u32 = OWNED_BY_ROOT as u32;
 
 /// The tables of the wanted rows, stage after stage.
@@ -117,7 +119,8 @@ impl Pools<'_> {
 impl<'w> Walk<'w> {
     fn run(&mut self) -> Result<()> {
         if !self.ways[0].is_empty() {
-            self.list_rows_of(0, 0, [0, 0, ROOT, ROOT])?;
+            self.list_rows_of(0, (0, 0), [0, 0, ROOT, ROOT])?;
+            self.count_rows_of(0, 1)?;
         }
         for depth in 0.. {
             let rounds: Vec<Vec<Row>> =
@@ -127,14 +130,41 @@ impl<'w> Walk<'w> {
                 return Err(Error::TooDeep { path: self.path(deepest), limit: MAX_DEPTH });
             }
             for (stage, rows) in rounds.iter().enumerate() {
-                rows.iter().try_for_each(|&row| self.enter(stage, row))?;
+                let before: usize = self.stages[stage].elements;
+                for (index, &row) in rows.iter().enumerate() {
+                    rows.get(index + ROWS_AHEAD).inspect(|ahead| self.prefetch(ahead.address));
+                    self.enter(stage, row, before)?;
+                }
+                self.count_rows_of(stage, self.stages[stage].elements - before)?;
             }
         }
         Ok(())
     }
 
-    /// Checks a row as a scan on the GPU would, and lists the rows in its elements.
-    fn enter(&mut self, stage: usize, Row { number, owner, address, len }: Row) -> Result<()> {
+    /// Ends a round in which `stage` had so many elements, each with all its rows, live or not.
+    fn count_rows_of(&mut self, stage: usize, elements: usize) -> Result<()> {
+        self.ways[stage].iter().try_for_each(|Way { stage, route, .. }| {
+            self.stages[*stage].rows_listed += elements * route.rows;
+            check_rows(self.stages[*stage].rows_listed as u64)
+        })
+    }
+
+    /// The fetched bytes from `offset` in the arena on, to the end of their stretch.
+    fn bytes_from(&self, offset: usize) -> Option<&'w [u8]> {
+        let after: usize = self.fetched.partition_point(|(start, _)| *start <= offset);
+        let (start, stretch) = &self.fetched[after.checked_sub(1)?];
+        stretch.get(offset - start..)
+    }
+
+    fn prefetch(&self, address: u64) {
+        let offset: usize = address.wrapping_sub(self.pools.bytes.address) as usize;
+        self.bytes_from(offset).inspect(|bytes| prefetch(bytes.as_ptr()));
+    }
+
+    /// Checks a row as a scan on the GPU would, and lists the rows in its elements. The stage had so
+    /// many elements `before` this round.
+    fn enter(&mut self, stage: usize, row: Row, before: usize) -> Result<()> {
+        let Row { number, owner, address, len } = row;
         let pool: usize = self.search.stages[stage].pool;
         let (extent, stride) = (self.pools.plan.extents[pool], self.stride(stage));
         let start: usize = address.wrapping_sub(self.pools.start(pool)) as usize;
@@ -161,15 +191,19 @@ impl<'w> Walk<'w> {
         }
         (0..len).try_for_each(|place| {
             let link: Link = [number, place as u32, (first + place) as u32, owner];
-            self.list_rows_of(stage, extent.offset + start + place * stride, link)
+            let offset: usize = extent.offset + start + place * stride;
+            self.list_rows_of(stage, (offset, first + place - before), link)
         })
     }
 
-    /// For the element of `stage` that lies `offset` bytes into the arena.
-    fn list_rows_of(&mut self, stage: usize, offset: usize, link: Link) -> Result<()> {
-        let (start, stretch) =
-            &self.fetched[self.fetched.partition_point(|(start, _)| *start <= offset) - 1];
-        let element: &[u8] = &stretch[offset - start..][..self.stride(stage)];
+    /// For the `nth` element of `stage` in this round, which lies `offset` bytes into the arena.
+    fn list_rows_of(
+        &mut self,
+        stage: usize,
+        (offset, nth): (usize, usize),
+        link: Link,
+    ) -> Result<()> {
+        let element: &[u8] = self.bytes_from(offset).expect("every owner's pool was fetched");
         let (address, owner) = (self.pools.bytes.address + offset as u64, self.owners.len() as u32);
         self.owners.push(link);
         check_rows(self.owners.len() as u64)?;
@@ -179,15 +213,15 @@ impl<'w> Walk<'w> {
             {
                 tag = (offset, size, word_of(&element[offset..][..size]));
             }
-            let next: &mut Stage = &mut self.stages[*stage];
-            let first: usize = next.rows_listed;
-            next.rows_listed += route.rows;
-            check_rows(next.rows_listed as u64)?;
-            if let Some(table) = &mut next.table {
-                table.resize(next.rows_listed, (0, owner));
-            }
-            if gate.is_some_and(|gate| gate != tag) {
+            let (next, is_absent) =
+                (&mut self.stages[*stage], gate.is_some_and(|gate| gate != tag));
+            if is_absent && next.table.is_none() {
                 continue;
+            }
+            let first: usize = next.rows_listed + nth * route.rows;
+            check_rows((first + route.rows) as u64)?;
+            if let Some(table) = &mut next.table {
+                table.resize(first + route.rows, (0, owner));
             }
             for (number, nth) in (first..).zip(0..route.rows) {
                 let Some(at) = route.find(element, nth) else { continue };

@@ -50,17 +50,18 @@ struct Address {
 };
 
 struct Addresses {
-  size_type first, stride, count;  // of the elements
-  size_type team_shift, len;
+  size_type stride, team_shift, len;
   Address table[64];
+  Row pools[32];  // their elements; one pool for each row of blocks
 };
 
 #ifdef WITH_move_addresses
 // Moves many addresses of each element where they lie, with 2^`team_shift` threads for an element.
 extern "C" __global__ void cunest_move_addresses(const __grid_constant__ Addresses addresses, size_type delta) {
   const unsigned shift = (unsigned)addresses.team_shift, team = 1u << shift;
-  for (size_type index = thread_in_grid() >> shift; index < addresses.count; index += threads_in_grid() >> shift) {
-    const size_type element = addresses.first + index * addresses.stride;
+  const Row pool = addresses.pools[blockIdx.y];
+  for (size_type index = thread_in_grid() >> shift; index < pool.length; index += threads_in_grid() >> shift) {
+    const size_type element = pool.address + index * addresses.stride;
     unsigned tag_offset = ~0u, tag_bytes = 0, tag = 0;
     for (unsigned nth = threadIdx.x & (team - 1); nth < addresses.len; nth += team) {
       const Address address = addresses.table[nth];

@@ -4,6 +4,7 @@
 
 mod attributes;
 mod changing;
+mod collections;
 mod common;
 mod costs;
 mod existing;
@@ -14,6 +15,7 @@ mod grouping;
 mod headers;
 mod hygiene;
 mod in_cpp;
+mod inside;
 mod kernels;
 mod names;
 mod recursion;

@@ -10,9 +10,11 @@ pub mod foreign;
 pub mod generics;
 pub mod guards;
 pub mod invalid;
+pub mod keyed;
 pub mod place;
 pub mod recursion;
 pub mod shapes;
+pub mod standard;
 
 /// Makes a test of each case, in the given place.
 #[macro_export]
@@ -46,6 +48,15 @@ macro_rules! type_cases {
                 a_row_in_another_pool_is_refused
                 a_cycle_is_refused
                 rows_may_be_shortened_reordered_or_zeroed_and_what_is_cut_off_is_not_read
+            }
+            keyed {
+                maps_and_sets_are_searched_and_their_values_changed
+                keys_of_every_kind_are_found
+                keys_out_of_order_or_doubled_are_an_error
+            }
+            standard {
+                standard_types_are_plain_in_cpp
+                a_zero_non_zero_or_a_second_of_nanoseconds_is_invalid
             }
             recursion {
                 recursive_types_need_no_attribute_in_rust_or_cpp
