@@ -1,6 +1,6 @@
-use std::collections::HashMap;
 use std::fs::File;
 use std::rc::Rc;
+use std::sync::Mutex;
 
 use cunest::{Arena, DeviceLayout, Host};
 
@@ -27,7 +27,7 @@ enum Nested {
 
 #[derive(DeviceLayout)]
 struct Generic<T> {
-    by_name: HashMap<String, T>,
+    guarded: Mutex<T>,
 }
 
 #[derive(DeviceLayout)]

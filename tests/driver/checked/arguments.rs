@@ -225,3 +225,20 @@ fn a_traversal_needs_whole_warps_in_one_dimension() {
         );
     }
 }
+
+#[test]
+fn a_map_or_a_set_is_the_row_of_its_elements() {
+    use std::collections::{BTreeMap, BTreeSet};
+    let Some(bench) = Bench::new() else { return };
+    let header = Header::of::<BTreeMap<u8, f32>>().and::<BTreeSet<u8>>();
+    let lists = ["cunest::Map<MapEntry_u8_f32>", "const cunest::Set<unsigned char>*"];
+    let [of_map, of_set] = bench.kernels(header, lists);
+    let mut map = bench.arena(&BTreeMap::from([(1u8, 1f32)]));
+    let mut set = bench.arena(&BTreeSet::from([1u8]));
+    // SAFETY: the kernels are empty.
+    unsafe {
+        of_map.launch(&bench.stream, 1, &mut map).unwrap();
+        of_set.launch(&bench.stream, 1, &mut set).unwrap();
+        assert!(of_map.launch(&bench.stream, 1, &mut set).is_err());
+    }
+}
