@@ -7,6 +7,7 @@ use arrow_array::{Array, downcast_run_array};
 use arrow_buffer::NullBuffer;
 use arrow_schema::DataType;
 
+use super::casts;
 use super::check::{self, Check, Checked};
 use super::group::Group;
 use super::lists::{List, Strings, keyed};
@@ -15,7 +16,7 @@ use super::numbers;
 use super::parts::{Key, Optional};
 use super::units::NumberColumn;
 use crate::error::{Error, Result};
-use crate::schema::{Field, Form, Kind, Scalar, Schema, Step, Type, TypeIndex};
+use crate::schema::{Field, Form, Keyed, Kind, Scalar, Schema, Step, Type, TypeIndex};
 use crate::sources::columns::tree::{AnyPart, Bounds, Column, Content, Rows};
 
 /// A recursive type could otherwise be unwrapped for ever.
@@ -144,29 +145,46 @@ impl<'v> Binder<'v> {
             (Kind::Record { .. } | Kind::Row { text: false, .. }, Some(fields)) => {
                 Some(self.group(&Group::of_struct(column, fields), to)?)
             }
-            (&Kind::Scalar(scalar), _) => numbers::exact(array, scalar)
-                .or_else(|| numbers::cast(column, scalar).filter(|_| self.settings.cast_numbers))
-                .map(|checked| checked.after(self.note_numbers(column))),
+            (&Kind::Scalar(scalar), _) => self.number(column, scalar),
+            (&Kind::Limited(scalar, limit), _) => {
+                self.number(column, scalar).map(|Checked { part, check }| Checked {
+                    part,
+                    check: check::both(check, casts::within(column, scalar, limit)),
+                })
+            }
             (Kind::Enum { tag, variants, .. }, _) => {
                 numbers::tags(column, (&ty.name, *tag, variants))
             }
-            (&Kind::Row { text, .. }, _) => match List::of(column).filter(|_| !text) {
+            (&Kind::Row { text, keyed, .. }, _) => match List::of(column).filter(|_| !text) {
                 Some(list) => {
-                    let elements = self.bind(&list.values, self.element_of(to.pool))?;
+                    let element: Destination = self.element_of(to.pool);
+                    let elements: Checked<'v> = match (keyed, array.as_map_opt()) {
+                        (Some(Keyed::Map), Some(map)) => {
+                            self.by_position(&Group::of_struct(column, map.entries()), element)?
+                        }
+                        _ => self.bind(&list.values, element)?,
+                    };
                     Some(self.rows(&column.name, to, list.bounds, elements))
                 }
                 None => self.strings(column, to, text),
             },
             (Kind::Array { .. } | Kind::Record { .. } | Kind::Opaque, _) => {
-                self.fixed(column, to)?
+                self.fixed(column, to)?.or_else(|| self.duration(column, to))
             }
-            (Kind::Unit | Kind::Limited(..), _) => None,
+            (Kind::Unit, _) => None,
         })
     }
 
-    fn note_numbers(&mut self, column: &Named<'v>) -> Check<'v> {
+    fn number(&mut self, column: &Named<'v>, scalar: Scalar) -> Option<Checked<'v>> {
+        numbers::exact(column.array, scalar)
+            .or_else(|| casts::cast(column, scalar).filter(|_| self.settings.cast_numbers))
+            .map(|checked| checked.after(self.note_numbers(column, scalar)))
+    }
+
+    fn note_numbers(&mut self, column: &Named<'v>, scalar: Scalar) -> Check<'v> {
         let data_type: &'v DataType = column.array.data_type();
-        if data_type.is_floating() || *data_type == DataType::Boolean {
+        // These take a column's values, and not the integers that stand for them.
+        if matches!(scalar, Scalar::F16 | Scalar::Bf16 | Scalar::F32 | Scalar::F64 | Scalar::Bool) {
             return None;
         }
         let mut fields: Vec<(TypeIndex, &'static str)> = Vec::new();
@@ -228,7 +246,9 @@ impl<'v> Binder<'v> {
     pub fn mismatch(&self, column: &Named<'v>, to: Destination) -> Error {
         let (found, ty): (&DataType, &Type) = (column.array.data_type(), self.ty(to));
         let hint: &str = match ty.kind {
-            Kind::Scalar(scalar) if numbers::cast(column, scalar).is_some() => {
+            Kind::Scalar(scalar) | Kind::Limited(scalar, _)
+                if casts::cast(column, scalar).is_some() =>
+            {
                 "; `cast_numbers` would convert it"
             }
             _ => "",

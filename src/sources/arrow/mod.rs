@@ -3,8 +3,10 @@
 //! Start at [`Table`].
 
 mod bind;
+mod casts;
 mod check;
 mod chunks;
+mod durations;
 mod fixed;
 mod group;
 mod input;
@@ -58,10 +60,14 @@ use input::Chunk;
 /// | `Utf8` and `Binary`, also large and view | `String`, `Vec<u8>`, or a field-less enum by variant name |
 /// | Integers | A field-less enum, by discriminant |
 /// | `List`, also large, view and fixed-size | `Vec<T>`, `Box<[T]>` |
-/// | `FixedSizeList` | `[T; N]`, or a struct of `N` numbers of one type, in order |
-/// | `FixedSizeBinary` | `[u8; N]`, `Vec<u8>`, or a `#[layout(pod)]` field |
+/// | Those lists, if each row has `N` values | `[T; N]`, or a struct of `N` numbers of one type, in order |
+/// | `FixedSizeBinary` | `Vec<u8>` |
+/// | Any binary, if each value has `N` bytes | `[u8; N]`, or a `#[layout(pod)]` field of that size |
 /// | `Struct`, a record batch | A struct by field name, or a tuple by position |
 /// | `Map` | `Vec<(K, V)>`, or a `Vec` of structs named as the entries are |
+/// | `Map`, or a list, if the keys of each row rise | A map, or a set |
+/// | Integers that are not zero | `NonZero<T>` |
+/// | `Duration` | `std::time::Duration` |
 /// | `Dictionary`, `RunEndEncoded` | Whatever their values fit |
 /// | Nulls, `Null` | `Option<T>` |
 /// | Any of these | `Box<T>`, or a struct with the one field `T` |
@@ -73,7 +79,8 @@ use input::Chunk;
 ///
 /// No method here waits or fails. A missing column, a wrong type, a null with no `Option`,
 /// parallel lists that disagree, and batches that give one field different units are reported by the
-/// build, before anything is allocated, as [`Error::Column`](crate::Error::Column).
+/// build, before anything is allocated, as [`Error::Column`](crate::Error::Column). Only the order
+/// of a map's or a set's keys is checked afterwards.
 #[must_use]
 pub struct Table<'v, T> {
     chunks: Vec<Chunk<'v>>,
@@ -96,8 +103,9 @@ impl<'v, T: DeviceLayout> Table<'v, T> {
         self
     }
 
-    /// Lets an integer column fit any integer field, where a value out of range is an error, and
-    /// an integer or float column fit `f32` or `f64`, rounded as by `as`.
+    /// Lets a column of integers, floats or `Boolean`s fit a field of any number type or `bool`. A
+    /// float field takes the nearest value, from decimals too. For any other field, a value that is
+    /// out of range or not whole is an error, and a decimal must have scale 0.
     pub fn cast_numbers(mut self) -> Self {
         self.settings.cast_numbers = true;
         self

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::{Float16Type, Float32Type, Float64Type};
 use arrow_array::{Array, downcast_primitive_array};
 use arrow_buffer::BooleanBuffer;
 use arrow_schema::{DataType, IntervalUnit};
@@ -15,7 +14,7 @@ use super::lists::Strings;
 use super::named::Named;
 use crate::schema::{Name, Scalar, Variant};
 
-type Reader<'v, T> = Arc<dyn Fn(usize) -> T + Send + Sync + 'v>;
+pub(super) type Reader<'v, T> = Arc<dyn Fn(usize) -> T + Send + Sync + 'v>;
 
 /// The number that a column of this type stores.
 fn stored_as(data_type: &DataType) -> Option<Scalar> {
@@ -44,20 +43,15 @@ fn stored_bytes(array: &dyn Array) -> Option<&[u8]> {
 }
 
 fn integers(array: &dyn Array) -> Option<Reader<'_, i128>> {
-    let scalar: Scalar = stored_as(array.data_type()).filter(|_| array.data_type().is_integer())?;
-    let bytes: &[u8] = stored_bytes(array)?;
-    Some(Arc::new(move |index| scalar.decode(&bytes[index * scalar.size()..])))
+    stored_integers(array).filter(|_| array.data_type().is_integer())
 }
 
-fn floats(array: &dyn Array) -> Option<Reader<'_, f64>> {
-    if let Some(array) = array.as_primitive_opt::<Float16Type>() {
-        return Some(Arc::new(|index| array.value(index).to_f64()));
-    }
-    if let Some(array) = array.as_primitive_opt::<Float32Type>() {
-        return Some(Arc::new(|index| array.value(index).into()));
-    }
-    let array = array.as_primitive_opt::<Float64Type>()?;
-    Some(Arc::new(|index| array.value(index)))
+/// What a column stores, whatever its unit or scale.
+pub(super) fn stored_integers(array: &dyn Array) -> Option<Reader<'_, i128>> {
+    let scalar: Scalar =
+        stored_as(array.data_type()).filter(|_| !array.data_type().is_floating())?;
+    let bytes: &[u8] = stored_bytes(array)?;
+    Some(Arc::new(move |index| scalar.decode(&bytes[index * scalar.size()..])))
 }
 
 /// The keys of a dictionary.
@@ -76,31 +70,6 @@ pub(super) fn exact(array: &dyn Array, scalar: Scalar) -> Option<Checked<'_>> {
     let bytes: &[u8] =
         stored_bytes(array).filter(|_| stored_as(array.data_type()) == Some(scalar))?;
     Some(Checked::new(Bytes { bytes, width: scalar.size() }, None))
-}
-
-/// A column of other numbers, converted to `scalar`.
-pub(super) fn cast<'v>(column: &Named<'v>, scalar: Scalar) -> Option<Checked<'v>> {
-    let mut check: Check<'v> = None;
-    let value: Reader<'v, i128> = match (scalar, integers(column.array), floats(column.array)) {
-        (Scalar::F32, Some(at), _) => Arc::new(move |index| (at(index) as f32).to_bits().into()),
-        (Scalar::F64, Some(at), _) => Arc::new(move |index| (at(index) as f64).to_bits().into()),
-        (Scalar::F32, _, Some(at)) => Arc::new(move |index| (at(index) as f32).to_bits().into()),
-        (Scalar::F64, _, Some(at)) => Arc::new(move |index| at(index).to_bits().into()),
-        (Scalar::F16 | Scalar::Bf16 | Scalar::Bool | Scalar::Char, ..) | (_, None, _) => {
-            return None;
-        }
-        (_, Some(at), _) => {
-            let value: Reader<'v, i128> = at.clone();
-            check = check::each(&column.name, move |index| {
-                let number: i128 = at(index);
-                let fits: bool = (number >= 0 || scalar.is_signed())
-                    && scalar.decode(&number.to_le_bytes()) == number;
-                (!fits).then(|| format!("{number} does not fit in `{}`", scalar.name()))
-            });
-            value
-        }
-    };
-    Some(Checked::new(Computed { width: scalar.size(), value: move |index| value(index) }, check))
 }
 
 /// A column of variants' names or discriminants.

@@ -83,6 +83,20 @@ impl<'v> Binder<'v> {
         Ok((self.join(parts), read))
     }
 
+    /// A map's entries, whose two columns each writer names in its own way.
+    pub fn by_position(&mut self, group: &Group<'v>, to: Destination) -> Result<Checked<'v>> {
+        let Kind::Record { fields, .. } = self.kind(to) else { return self.group(group, to) };
+        let mut parts: Vec<(&'static Field, Checked<'v>)> = Vec::new();
+        for (position, field) in fields.iter().enumerate() {
+            let column: Named<'v> = group.column(position);
+            parts.push((
+                field,
+                self.in_field(to, field, |binder| binder.bind(&column, to.at(field)))?,
+            ));
+        }
+        Ok(self.join(parts))
+    }
+
     /// Whether a newtype's field is the whole group, and not one column of it.
     fn wraps(&self, group: &Group<'v>, field: &Field, to: Destination) -> Result<bool> {
         let is_named: bool = self.given_name().is_some() || group.find(field.name)?.is_some();

@@ -33,7 +33,7 @@ pub(super) fn check(
     chunks: &[Vec<NumberColumn<'_>>],
     first_row: impl Fn(usize, usize) -> Result<Option<usize>>,
 ) -> Result<()> {
-    let has_unit = |usage: &Use<'_>| !usage.1.is_integer();
+    let has_unit = |usage: &Use<'_>| !is_plain(usage.1);
     let all = chunks.iter().flatten().map(NumberColumn::usage);
     let with_unit: HashSet<Use<'_>> = all.clone().filter(has_unit).collect();
     if !all.into_iter().any(|one| with_unit.iter().any(|&other| clash(one, other))) {
@@ -77,16 +77,22 @@ fn agrees(one: &DataType, other: &DataType) -> bool {
         (Timestamp(unit, Some(_)), Timestamp(other, Some(_))) => unit == other,
         (Timestamp(unit, None), Timestamp(other, Some(zone))) => unit == other && is_utc(zone),
         (Date64, Timestamp(TimeUnit::Millisecond, zone)) => zone.as_deref().is_none_or(is_utc),
-        // A plain integer claims no unit of time.
-        _ if one.is_integer() => scale(other).is_none_or(|scale| scale == 0),
+        // A plain number claims no unit of time.
+        _ if is_plain(one) => scale(other).is_none_or(|scale| scale == 0),
         _ => one == other || scale(one).is_some_and(|own| scale(other) == Some(own)),
     }
 }
 
-fn scale(data_type: &DataType) -> Option<i8> {
-    use DataType::{Decimal32, Decimal64, Decimal128};
+fn is_plain(data_type: &DataType) -> bool {
+    data_type.is_integer() || data_type.is_floating() || *data_type == DataType::Boolean
+}
+
+pub(super) fn scale(data_type: &DataType) -> Option<i8> {
+    use DataType::{Decimal32, Decimal64, Decimal128, Decimal256};
     match data_type {
-        Decimal32(_, scale) | Decimal64(_, scale) | Decimal128(_, scale) => Some(*scale),
+        Decimal32(_, scale) | Decimal64(_, scale) | Decimal128(_, scale) | Decimal256(_, scale) => {
+            Some(*scale)
+        }
         _ => None,
     }
 }

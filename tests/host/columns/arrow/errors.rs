@@ -52,7 +52,7 @@ fn wrong_types_even_with_no_rows() {
     let columns = |charge| batch([("pt", ints([1])), ("charge", charge)]).slice(0, 0);
     for (charge, found, hint) in [
         (of(Int64Array::from(vec![1])), "Int64", "; `cast_numbers` would convert it"),
-        (of(Float64Array::from(vec![1.0])), "Float64", ""),
+        (of(Float64Array::from(vec![1.0])), "Float64", "; `cast_numbers` would convert it"),
         (of(StringArray::from(vec!["1"])), "Utf8", ""),
         (list(&[0, 1], ints([1]), &[]), "List(Int32)", ""),
     ] {

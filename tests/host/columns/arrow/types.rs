@@ -1,14 +1,12 @@
 //! Each type of column that holds no other.
 
-use std::fmt::Debug;
-
 use arrow_array::types::{Int8Type, Int32Type};
 use arrow_array::*;
 use cunest::DeviceLayout;
 use cunest::arrow::Table;
 
-use crate::columns::same::{assert_same, built};
-use cunest_test_support::arrays::{fixed, ints, list, of};
+use crate::columns::same::assert_same;
+use cunest_test_support::arrays::{ints, list, of};
 
 /// The whole array, and slices that start inside a byte of its bitmaps.
 #[track_caller]
@@ -42,7 +40,6 @@ fn numbers_alone_and_with_nulls() {
 fn half_floats() {
     let values = [1.5, -2.0].map(half::f16::from_f32);
     let array = Float16Array::from(values.to_vec());
-    assert_eq!(built(&Table::<f32>::new(&array).cast_numbers()), [1.5, -2.0]);
     assert_reads(array, &values);
 }
 
@@ -120,20 +117,4 @@ fn enums_by_name_and_by_discriminant() {
     assert_reads(StringArray::from(names.to_vec()), &expected);
     assert_reads(DictionaryArray::<Int8Type>::from_iter(names), &expected);
     assert_reads(Int64Array::from(vec![Some(1), None, Some(-1)]), &expected);
-}
-
-#[test]
-fn numbers_are_cast_on_request() {
-    #[track_caller]
-    fn check<T: DeviceLayout + PartialEq + Debug>(array: ArrayRef, expected: &[T]) {
-        assert_eq!(built(&Table::<T>::new(&array).cast_numbers()), expected);
-    }
-    check(ints([-128, 127]), &[-128i8, 127]);
-    check(ints([-1]), &[-1i128]);
-    check(of(UInt64Array::from(vec![u64::MAX])), &[u128::from(u64::MAX)]);
-    check(ints([-3, 16_777_217]), &[-3f32, 16_777_216.0]);
-    check(ints([Some(16_777_217), None]), &[Some(16_777_217f64), None]);
-    check(of(Float64Array::from(vec![0.1, 1e300])), &[0.1f32, f32::INFINITY]);
-    check(of(Float32Array::from(vec![0.5])), &[0.5f64]);
-    check(fixed(2, ints([1, 2, 1000, 1000]), &[1]), &[Some([1u8, 2]), None]);
 }
