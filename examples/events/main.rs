@@ -11,7 +11,8 @@ use cunest_example_support::{MemoryFlag, Result, exit_with};
 #[derive(Parser)]
 struct Arguments {
     /// Parquet with a list column `muons` of {pt, eta, phi, charge}, or with NanoAOD's list columns
-    /// `Muon_pt`, `Muon_eta`, `Muon_phi` and `Muon_charge`
+    /// `Muon_pt`, `Muon_eta`, `Muon_phi` and `Muon_charge`. A file of muons alone may leave
+    /// out the name `muons` or `Muon_`
     file: PathBuf,
     #[command(flatten)]
     memory: MemoryFlag,

@@ -11,8 +11,8 @@ pub struct Event {
 pub struct Muon {
     pub pt: f32,
     pub eta: f32,
-    phi: f32,
-    charge: i32,
+    pub phi: f32,
+    pub charge: i32,
 }
 
 /// Two muons of one event, by their places in it.

@@ -1,9 +1,9 @@
 //! The example `events`.
 
-use arrow_array::StringArray;
+use arrow_array::{StringArray, cast::AsArray};
 use cunest_example_support::parquet::basic::Compression;
-use cunest_example_support::{Chosen, events};
-use cunest_test_support::arrays::{batch, ints, list, of};
+use cunest_example_support::{Chosen, events, leading};
+use cunest_test_support::arrays::{batch, ints, list, of, record};
 use cunest_test_support::examples::events::{
     self as cases, OFFSETS, expected, good_nano_aod, nano_aod, pairs_on, written,
 };
@@ -24,6 +24,28 @@ fn the_nano_aod_form_in_each_compression() {
         let file = written(&good_nano_aod(), compression);
         assert_eq!(pairs_on(Chosen::Host, file.path()), Ok(expected()), "{compression}");
     }
+}
+
+#[test]
+fn a_file_of_muons_alone_need_not_name_them() {
+    let nano_aod = good_nano_aod();
+    let lists = ["pt", "eta", "phi", "charge"]
+        .map(|field| (field, nano_aod[&format!("Muon_{field}")].clone()));
+    let fields = lists.clone().map(|(name, list)| (name, list.as_list::<i32>().values().clone()));
+    let muons = list(&OFFSETS.map(i64::from), record(fields, &[]), &[]);
+    for columns in [batch([("", muons.clone())]), batch(lists)] {
+        let file = written(&columns, Compression::SNAPPY);
+        assert_eq!(pairs_on(Chosen::Host, file.path()), Ok(expected()));
+        assert_eq!(
+            leading::second_pts(Chosen::Host, file.path()).unwrap(),
+            [45., 45., 29., 61., 40.]
+        );
+    }
+    let electrons = written(&batch([("electrons", muons)]), Compression::SNAPPY);
+    assert_eq!(
+        pairs_on(Chosen::Host, electrons.path()).unwrap_err(),
+        "FILE: column `muons`: it is missing; there are `electrons`"
+    );
 }
 
 #[test]
