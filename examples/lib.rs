@@ -10,7 +10,9 @@ pub mod jagged;
 #[cfg(feature = "arrow")]
 pub mod leading;
 pub mod streams;
+mod text;
 
 pub use command_line::{Chosen, MemoryFlag, Result, exit_with, open_gpu};
+pub use flate2;
 #[cfg(feature = "arrow")]
 pub use {arrow_ipc, parquet};

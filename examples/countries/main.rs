@@ -10,7 +10,7 @@ use cunest_example_support::countries::world::{Country, Place};
 use cunest_example_support::countries::{locate, map, read};
 use cunest_example_support::{Chosen, MemoryFlag, Result, exit_with};
 
-/// Finds the country of each place.
+/// Finds the country of each place. Either file may be gzipped.
 #[derive(Parser)]
 struct Arguments {
     /// GeoJSON with a polygon or multipolygon for each country

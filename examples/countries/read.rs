@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::Result;
+use crate::{Result, text};
 use geojson::{GeoJson, Geometry, GeometryValue, Position};
 
 use super::world::{Country, Place, Point, Polygon, Ring};
@@ -80,13 +80,13 @@ fn parts_of(geometry: Geometry) -> Vec<GeometryValue> {
 
 /// A file holds one document, or a sequence of them, as a line for each feature.
 fn features(path: &Path) -> Result<Vec<Option<Geometry>>> {
-    let text: String = decode(&std::fs::read(path)?).replace('\u{1e}', " ");
-    let text: &str = text.trim_start_matches('\u{feff}');
+    // Only numbers are used, so names in an older encoding do no harm.
+    let text: String = text::decode(&std::fs::read(path)?)?.replace('\u{1e}', " ");
     if text.trim().is_empty() {
         return Err("the file is empty".into());
     }
     let mut features: Vec<Option<Geometry>> = Vec::new();
-    for document in serde_json::Deserializer::from_str(text).into_iter() {
+    for document in serde_json::Deserializer::from_str(&text).into_iter() {
         match document.map_err(|error| format!("it is not GeoJSON: {error}"))? {
             GeoJson::FeatureCollection(all) => {
                 features.extend(all.into_iter().map(|feature| feature.geometry));
@@ -101,15 +101,4 @@ fn features(path: &Path) -> Result<Vec<Option<Geometry>>> {
         }
     }
     Ok(features)
-}
-
-/// Only numbers are used, so names in an older encoding do no harm.
-fn decode(bytes: &[u8]) -> String {
-    let unit: fn([u8; 2]) -> u16 = match bytes {
-        [0xFF, 0xFE, ..] => u16::from_le_bytes,
-        [0xFE, 0xFF, ..] => u16::from_be_bytes,
-        _ => return String::from_utf8_lossy(bytes).into_owned(),
-    };
-    let units: Vec<u16> = bytes.as_chunks().0.iter().copied().map(unit).collect();
-    String::from_utf16_lossy(&units)
 }

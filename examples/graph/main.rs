@@ -5,18 +5,25 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use cunest::{Device, Managed, Pinned};
-use cunest_example_support::graph::{edges::Graph, search};
+use cunest_example_support::graph::edges::{Graph, Hints};
+use cunest_example_support::graph::search;
 use cunest_example_support::{Chosen, MemoryFlag, Result, exit_with};
 
-/// Counts the nodes at each distance from one node of a directed graph.
+/// Counts the nodes at each distance from one node of a graph.
 #[derive(Parser)]
 struct Arguments {
-    /// Two node names on each line, with tabs, spaces, commas or semicolons between, and `#`
-    /// before comments [default: a skewed graph that is made up]
+    /// A Matrix Market file, or an edge on each line, with spaces, tabs, commas or semicolons
+    /// between its columns and `#` or `%` before comments. It may be gzipped [default: a skewed
+    /// graph that is made up]
     edges: Option<PathBuf>,
-    /// The node to start from [default: the first that the file names]
+    /// The node to start from [default: the first that the file names, or a matrix's node 1]
     #[arg(long, allow_hyphen_values = true)]
     from: Option<String>,
+    /// Follow each edge both ways
+    #[arg(long)]
+    undirected: bool,
+    #[command(flatten)]
+    hints: Hints,
     #[command(flatten)]
     memory: MemoryFlag,
 }
@@ -26,12 +33,16 @@ fn main() -> ExitCode {
 }
 
 fn run(arguments: &Arguments) -> Result<()> {
-    let graph: Graph = match &arguments.edges {
+    let mut graph: Graph = match &arguments.edges {
         None => Graph::skewed(200_000),
         Some(file) => (std::fs::read(file).map_err(Into::into))
-            .and_then(|bytes| Graph::parse(&bytes))
+            .and_then(|bytes| Graph::parse_with(&bytes, &arguments.hints))
             .map_err(|error| format!("{}: {error}", file.display()))?,
     };
+    graph.notes.iter().for_each(|note| eprintln!("note: {note}"));
+    if arguments.undirected {
+        graph.make_undirected();
+    }
     let start: u32 = arguments.from.as_deref().map_or(Ok(0), |name| graph.node(name))?;
     let degrees = || graph.neighbours.iter().map(Vec::len);
     let (nodes, edges): (usize, usize) = (degrees().len(), degrees().sum());

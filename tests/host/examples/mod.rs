@@ -1,6 +1,7 @@
 //! The examples, on the host.
 
 mod countries;
+mod edge_lists;
 #[cfg(feature = "arrow")]
 mod events;
 mod graph;

@@ -81,7 +81,9 @@ pub fn encodings_and_wrappers_do_not_matter(kinds: &[Chosen]) {
         with_mark.encode_utf16().flat_map(u16::to_le_bytes).collect(),
         with_mark.encode_utf16().flat_map(u16::to_be_bytes).collect(),
         text.chars().map(|latin_1| latin_1 as u8).collect(),
+        super::gzipped(text.as_bytes()),
         lines("").collect::<String>().into_bytes(),
+        lines("").collect::<String>().replace('\n', "\r").into_bytes(),
         lines("\u{1e}").collect::<String>().into_bytes(),
         group(&places).to_string().into_bytes(),
     ] {
