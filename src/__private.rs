@@ -13,6 +13,7 @@ pub use crate::layout::types::leaf::Opaque;
 pub use crate::layout::types::rows::Styled;
 pub use crate::layout::types::style::{Bare, Compact, Counted, Wide};
 pub use crate::layout::view::EnumViewMut;
+pub use crate::ops::image::default::body_of_default;
 pub use crate::schema::{
     Composite, Composition, Field, FieldPlace, Kind, Name, NthPlace, Placed, Registry, Scalar,
     Shape, Step, TypeIndex,

@@ -25,7 +25,9 @@ impl Owner {
         match self {
             Self::Type => &["rename", "bound", "crate"],
             Self::Variant => &["rename"],
-            Self::Field => &["skip", "rename", "with", "pod", "align", "compact", "pointer", "len"],
+            Self::Field => {
+                &["skip", "rename", "with", "pod", "align", "compact", "pointer", "len", "default"]
+            }
         }
     }
 

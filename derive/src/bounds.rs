@@ -38,6 +38,10 @@ impl Bounds {
             for field in model.fields().filter(|field| !field.broken) {
                 let ty: &Type = &field.ty;
                 let generic = |ty: &Type| mentions(ty, &parameters);
+                if field.has("default") && generic(ty) {
+                    predicates
+                        .push(parse_quote!(#ty: #krate::__private::field_check::DefaultField));
+                }
                 if field.has("skip") {
                     predicates.extend(
                         generic(ty).then(
@@ -90,7 +94,7 @@ impl Bounds {
 
 /// Whether `bound` is the library's own, or a standard one whose name no other trait is likely to have.
 fn is_common(bound: &TypeParamBound) -> bool {
-    const COMMON: &str = "Clone Copy Debug Default DeviceLayout Eq Ord PartialEq PartialOrd \
+    const COMMON: &str = "Clone Copy Debug Default DefaultField DeviceLayout Eq Ord PartialEq PartialOrd \
         Send Sized SkippedField Sync";
     let TypeParamBound::Trait(bound) = bound else {
         return matches!(bound, TypeParamBound::Lifetime(_));

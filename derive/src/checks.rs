@@ -92,7 +92,7 @@ fn conflict(first: &str, second: &str) -> bool {
     let either = |key: &str| first == key || second == key;
     let replaces_the_type: bool = either("with") || either("pod");
     either("skip")
-        || (replaces_the_type && !either("rename"))
+        || (replaces_the_type && !either("rename") && !either("default"))
         || (either("compact") && (either("pointer") || either("len")))
 }
 

@@ -75,6 +75,10 @@ impl RawArena {
         self.contents().map(|contents| &contents.plan)
     }
 
+    pub fn guards(&self) -> Result<Option<&Guards>> {
+        self.contents().map(|contents| contents.guards.as_deref())
+    }
+
     pub fn has_value(&self) -> bool {
         self.contents.is_some()
     }

@@ -98,9 +98,10 @@ pub enum Error {
     /// An image or a manifest is not as it was written.
     #[non_exhaustive]
     Altered { reason: String },
-    /// An image or a manifest holds a type with another fingerprint than `root` has.
+    /// An image or a manifest holds a type with another fingerprint than `root` has. For an image,
+    /// `reason` says what differs, or what cannot be migrated.
     #[non_exhaustive]
-    OtherType { root: String, expected: u128, found: u128 },
+    OtherType { root: String, expected: u128, found: u128, reason: Option<String> },
     /// An image has format `version`, and this release reads up to `supported`.
     #[non_exhaustive]
     NewerVersion { version: u32, supported: u32 },
@@ -284,7 +285,10 @@ impl fmt::Display for Error {
                 write!(f, "the image is cut short: it has {len} bytes of {needed}")
             }
             Self::Altered { reason } => write!(f, "the data was altered: {reason}"),
-            Self::OtherType { root, expected, found } => write!(
+            Self::OtherType { reason: Some(reason), .. } => {
+                write!(f, "the data was made for another type: {reason}")
+            }
+            Self::OtherType { root, expected, found, reason: None } => write!(
                 f,
                 "the data was made for another type: its fingerprint is {found:032x}, and that of `{root}` is {expected:032x}"
             ),

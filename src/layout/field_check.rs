@@ -44,6 +44,10 @@ pub const fn is_skippable<T: SkippedField>() -> bool {
     true
 }
 
+pub const fn has_default<T: DefaultField>() -> bool {
+    true
+}
+
 pub const fn is_pod<T: PodField>() -> bool {
     true
 }
@@ -97,6 +101,22 @@ pub trait SkippedField: Sized + Send + Sync + 'static {
 #[diagnostic::do_not_recommend]
 impl<T: Default + Send + Sync + 'static> SkippedField for T {
     fn on_the_way_back() -> Self {
+        Self::default()
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no default",
+    label = "a `#[layout(default)]` field must be `Default`, which makes it when a file lacks it",
+    note = "`Option<_>` gives a type a default"
+)]
+pub trait DefaultField {
+    fn when_missing() -> Self;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Default> DefaultField for T {
+    fn when_missing() -> Self {
         Self::default()
     }
 }

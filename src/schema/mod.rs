@@ -26,13 +26,13 @@ pub(crate) use form::{
 pub use limit::Limit;
 pub use path::Step;
 pub(crate) use path::Target;
-pub(crate) use pools::{POOL_ALIGN, Pool, Role};
+pub(crate) use pools::{MAX_POOLS, POOL_ALIGN, Pool, Role};
 pub(crate) use route::{Route, Turn};
 pub use scalar::Scalar;
 pub(crate) use search::Search;
 pub use shape::{Composite, Composition, FieldPlace, NthPlace, Placed, Shape};
 pub(crate) use stack::{MAX_DEPTH, with_room_to_compare};
 pub(crate) use tree::{ElementTree, Segment, SegmentKind, check_bool, check_char, find_variant};
-pub(crate) use types::Type;
 pub use types::{Field, Keyed, Kind, Name, Registry, TypeIndex, Variant, Wrapper};
+pub(crate) use types::{MakeDefault, Type};
 pub(crate) use way::{Hop, Way};

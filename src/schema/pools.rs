@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 /// Every pool starts at a multiple of this.
 pub(crate) const POOL_ALIGN: usize = 256;
 const MAX_ALIGN: usize = 1 << 28;
-const MAX_POOLS: usize = 4096;
+pub(crate) const MAX_POOLS: usize = 4096;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Role {

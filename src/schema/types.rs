@@ -106,7 +106,12 @@ pub struct Field {
     pub place: FieldPlace,
     /// Present if attributes lay the field out in another way than its Rust type would.
     pub wrapper: Option<Wrapper>,
+    /// Present for `#[layout(default)]`. It is no part of the fingerprint.
+    pub default: Option<MakeDefault>,
 }
+
+/// Gives a field's default as an image's body would hold it.
+pub(crate) type MakeDefault = fn() -> crate::error::Result<Vec<u8>>;
 
 impl Field {
     /// No name leads to a row's separate length, so safe code cannot write one.

@@ -13,7 +13,7 @@ use super::walk::{
 };
 use crate::error::Result;
 use crate::layout::pass::ArenaBytes;
-use crate::schema::Segment;
+use crate::schema::{Pool, Segment};
 
 /// About this many bytes of elements make one task.
 const TASK_BYTES: usize = 256 << 10;
@@ -168,23 +168,31 @@ struct Claims {
 impl Claims {
     fn new(arena: &ArenaBytes, pool: usize) -> Self {
         let (extent, pool) = (arena.extents[pool], &arena.schema.pools[pool]);
-        let unit: usize =
-            if pool.row_align > 1 { 1 << pool.stride.trailing_zeros() } else { pool.stride };
+        let unit: usize = claim_unit(pool);
         Self { pool_offset: extent.offset, unit, bits: vec![0; (extent.bytes / unit).div_ceil(64)] }
     }
 
     /// Claims a range that is not empty, unless any of it is taken.
     fn take(&mut self, range: Range<usize>) -> bool {
-        let (first, last) = (
-            (range.start - self.pool_offset) / self.unit,
-            (range.end - 1 - self.pool_offset) / self.unit,
-        );
-        (first / 64..=last / 64).all(|word| {
-            let (low, high) = (first.max(word * 64) % 64, last.min(word * 64 + 63) % 64);
-            let mask: u64 = (u64::MAX << low) & (u64::MAX >> (63 - high));
-            let was_free: bool = self.bits[word] & mask == 0;
-            self.bits[word] |= mask;
-            was_free
-        })
+        let unit = |offset: usize| (offset - self.pool_offset) / self.unit;
+        let units: Range<usize> = unit(range.start)..unit(range.end - 1) + 1;
+        claim_bits(&mut self.bits, units)
     }
+}
+
+/// Every row of `pool` starts and ends at a multiple of this.
+pub(crate) fn claim_unit(pool: &Pool) -> usize {
+    if pool.row_align > 1 { 1 << pool.stride.trailing_zeros() } else { pool.stride }
+}
+
+/// Sets a range of bits that is not empty, and says whether all were clear.
+pub(crate) fn claim_bits(bits: &mut [u64], range: Range<usize>) -> bool {
+    let (first, last): (usize, usize) = (range.start, range.end - 1);
+    (first / 64..=last / 64).all(|word| {
+        let (low, high) = (first.max(word * 64) % 64, last.min(word * 64 + 63) % 64);
+        let mask: u64 = (u64::MAX << low) & (u64::MAX >> (63 - high));
+        let was_free: bool = bits[word] & mask == 0;
+        bits[word] |= mask;
+        was_free
+    })
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::walk::{FoundRow, Stretch, for_each_row};
 use crate::error::{Error, Result};
 use crate::layout::pass::{ArenaBytes, GUARD_BYTE};
+use crate::schema::Schema;
 
 #[derive(Debug)]
 struct Guard {
@@ -44,14 +45,23 @@ impl Guards {
     }
 
     pub fn check(&self, arena: &ArenaBytes) -> Result<()> {
-        let is_broken = |guard: &&Guard| {
-            arena.bytes(guard.bytes.start, guard.bytes.len()).iter().any(|&byte| byte != GUARD_BYTE)
-        };
-        match self.0.iter().find(is_broken) {
-            Some(&Guard { pool, row, len, .. }) => {
-                Err(Error::Overrun { path: arena.schema.pools[pool].path.clone(), row, len })
+        self.check_with(arena.schema, |_, bytes| {
+            Ok(arena.bytes(bytes.start, bytes.len()).iter().all(|&byte| byte == GUARD_BYTE))
+        })
+    }
+
+    /// `is_whole` says whether these bytes of the arena, which lie in that pool, are all guard bytes.
+    pub fn check_with<E: From<Error>>(
+        &self,
+        schema: &Schema,
+        mut is_whole: impl FnMut(usize, Range<usize>) -> Result<bool, E>,
+    ) -> Result<(), E> {
+        for &Guard { pool, row, len, ref bytes } in &self.0 {
+            if !is_whole(pool, bytes.clone())? {
+                let path: String = schema.pools[pool].path.clone();
+                return Err(Error::Overrun { path, row, len }.into());
             }
-            None => Ok(()),
         }
+        Ok(())
     }
 }

@@ -7,21 +7,48 @@ use rayon::prelude::*;
 use super::walk::{FoundRow, Stretch, Verdict, for_each_row};
 use crate::error::Result;
 use crate::layout::pass::ArenaBytes;
-use crate::schema::{Field, Keyed, Kind, Scalar, TypeIndex};
+use crate::schema::{Field, Form, Keyed, Kind, Scalar, Schema, TypeIndex};
 
 /// About so many small maps are worth a thread.
 const ROWS_IN_A_TASK: usize = 4096;
+
+/// The bytes of an arena whose keys are valid, wherever those bytes are.
+pub(crate) trait KeyBytes {
+    fn schema(&self) -> &Schema;
+    fn integer(&self, at: usize, scalar: Scalar) -> i128;
+    /// The offset and the length of the row whose descriptor lies at `at`.
+    fn row(&self, at: usize, pool: usize, form: Form) -> (usize, usize);
+    /// The order of the bytes at two offsets, each with its length.
+    fn compare_bytes(&self, both: [(usize, usize); 2]) -> Ordering;
+}
+
+impl KeyBytes for ArenaBytes {
+    fn schema(&self) -> &Schema {
+        self.schema
+    }
+
+    fn integer(&self, at: usize, scalar: Scalar) -> i128 {
+        scalar.decode(self.bytes(at, scalar.size()))
+    }
+
+    fn row(&self, at: usize, pool: usize, form: Form) -> (usize, usize) {
+        match self.descriptor(at, pool, form) {
+            (address, Some(len @ 1..)) => (address.wrapping_sub(self.base) as usize, len),
+            _ => (0, 0),
+        }
+    }
+
+    fn compare_bytes(&self, both: [(usize, usize); 2]) -> Ordering {
+        order_of(both.map(|(start, len)| self.bytes(start, len)))
+    }
+}
 
 /// The arena must be valid in all else.
 pub(super) fn check_keys(arena: &ArenaBytes) -> Result<()> {
     if !arena.schema.has_keys() {
         return Ok(());
     }
-    let mut rows: Vec<Stretch> = Vec::new();
-    for_each_row(arena, |FoundRow { elements: row, .. }| {
-        rows.extend((row.len > 1 && arena.schema.pools[row.pool].keyed.is_some()).then_some(row));
-        Ok(())
-    })?;
+    let rows: Vec<Stretch> = keyed_rows(arena)?;
     let rise = |rows: &[Stretch]| rows.iter().all(|&row| check_order(arena, row).is_ok());
     let all_rise: bool = match rows.len() {
         0..=ROWS_IN_A_TASK => rise(&rows),
@@ -30,28 +57,50 @@ pub(super) fn check_keys(arena: &ArenaBytes) -> Result<()> {
     if all_rise { Ok(()) } else { for_each_row(arena, |row| check_order(arena, row.elements)) }
 }
 
+/// The maps and sets that have several keys, level by level.
+pub(crate) fn keyed_rows(arena: &ArenaBytes) -> Result<Vec<Stretch>> {
+    let mut rows: Vec<Stretch> = Vec::new();
+    for_each_row(arena, |FoundRow { elements: row, .. }| {
+        rows.extend((row.len > 1 && arena.schema.pools[row.pool].keyed.is_some()).then_some(row));
+        Ok(())
+    })?;
+    Ok(rows)
+}
+
 /// All that the row's elements hold must be valid.
 pub(super) fn check_order(arena: &ArenaBytes, row: Stretch) -> Verdict {
-    let pool = &arena.schema.pools[row.pool];
-    let Some((keyed, element)) = pool.keyed.zip(pool.element) else { return Ok(()) };
-    let key: TypeIndex = match (keyed, &arena.schema.types[element].kind) {
-        (Keyed::Map, Kind::Record { fields, .. }) => fields[0].ty,
+    match arena.schema.pools[row.pool].keyed {
+        Some(_) => (1..row.len).try_for_each(|index| check_key(arena, row, index)),
+        None => Ok(()),
+    }
+}
+
+/// Whether key `index` of a map or a set follows the one before it.
+pub(crate) fn check_key(arena: &impl KeyBytes, row: Stretch, index: usize) -> Verdict {
+    let stride: usize = arena.schema().pools[row.pool].stride;
+    let both: [usize; 2] = [index - 1, index].map(|index| row.offset + index * stride);
+    match compare_keys(arena, row.pool, both) {
+        Ordering::Less => Ok(()),
+        Ordering::Equal => Err(format!("key {index} is the same as the one before it")),
+        Ordering::Greater => Err(format!("key {index} is less than the one before it")),
+    }
+}
+
+/// The order of two elements of a pool of maps or sets.
+pub(crate) fn compare_keys(arena: &impl KeyBytes, pool: usize, both: [usize; 2]) -> Ordering {
+    let (types, pool) = (&arena.schema().types, &arena.schema().pools[pool]);
+    let element: TypeIndex = pool.element.expect("only a side pool has no type");
+    let key: TypeIndex = match (pool.keyed, &types[element].kind) {
+        (Some(Keyed::Map), Kind::Record { fields, .. }) => fields[0].ty,
         _ => element,
     };
-    (1..row.len).try_for_each(|index| {
-        let both: [usize; 2] = [index - 1, index].map(|index| row.offset + index * pool.stride);
-        match compare(arena, key, both, pool.first_child) {
-            Ordering::Less => Ok(()),
-            Ordering::Equal => Err(format!("key {index} is the same as the one before it")),
-            Ordering::Greater => Err(format!("key {index} is less than the one before it")),
-        }
-    })
+    compare(arena, key, both, pool.first_child)
 }
 
 /// The order of two values of type `ty`, whose descriptors lead to the pools from `pool` on.
-fn compare(arena: &ArenaBytes, ty: TypeIndex, both: [usize; 2], pool: usize) -> Ordering {
-    let (schema, size) = (arena.schema, arena.schema.types[ty].shape.size);
-    let number = |scalar: Scalar| both.map(|at| rank(scalar, arena.bytes(at, scalar.size())));
+fn compare(arena: &impl KeyBytes, ty: TypeIndex, both: [usize; 2], pool: usize) -> Ordering {
+    let (schema, size) = (arena.schema(), arena.schema().types[ty].shape.size);
+    let number = |scalar: Scalar| both.map(|at| rank(scalar, arena.integer(at, scalar)));
     let fields = |fields: &[Field]| {
         // A row's separate length has no name in Rust, and counts only as that row's end.
         first_unequal(fields.iter().filter(|field| !field.host_name.is_empty()).map(|field| {
@@ -67,22 +116,18 @@ fn compare(arena: &ArenaBytes, ty: TypeIndex, both: [usize; 2], pool: usize) -> 
     match &schema.types[ty].kind {
         Kind::Unit => Ordering::Equal,
         Kind::Scalar(scalar) | Kind::Limited(scalar, _) => order_of(number(*scalar)),
-        Kind::Opaque => order_of(both.map(|at| arena.bytes(at, size))),
+        Kind::Opaque => arena.compare_bytes(both.map(|at| (at, size))),
         Kind::Array { element, len } => items(*element, both, *len, pool),
         Kind::Record { fields: own, .. } => fields(own),
         Kind::Enum { tag, variants, .. } => order_of(number(*tag)).then_with(|| {
-            let tag: i128 = tag.decode(arena.bytes(both[0], tag.size()));
+            let tag: i128 = arena.integer(both[0], *tag);
             let variant = variants.iter().find(|variant| variant.tag == tag);
             variant.map_or(Ordering::Equal, |variant| fields(&variant.fields))
         }),
         Kind::Row { element, form, text, .. } => {
-            let rows: [(usize, usize); 2] =
-                both.map(|at| match arena.descriptor(at, pool, *form) {
-                    (address, Some(len @ 1..)) => (address.wrapping_sub(arena.base) as usize, len),
-                    _ => (0, 0),
-                });
+            let rows: [(usize, usize); 2] = both.map(|at| arena.row(at, pool, *form));
             if *text {
-                return order_of(rows.map(|(start, len)| arena.bytes(start, len)));
+                return arena.compare_bytes(rows);
             }
             let (starts, shared) = (rows.map(|row| row.0), rows[0].1.min(rows[1].1));
             schema
@@ -101,8 +146,8 @@ fn first_unequal(mut orders: impl Iterator<Item = Ordering>) -> Ordering {
 }
 
 /// A number that rises as the scalar does. Floats go by IEEE 754's total order.
-fn rank(scalar: Scalar, bytes: &[u8]) -> u128 {
-    let (bits, sign): (u128, u128) = (scalar.decode(bytes) as u128, 1 << (8 * bytes.len() - 1));
+fn rank(scalar: Scalar, bits: i128) -> u128 {
+    let (bits, sign): (u128, u128) = (bits as u128, 1 << (8 * scalar.size() - 1));
     match scalar {
         Scalar::F16 | Scalar::Bf16 | Scalar::F32 | Scalar::F64 if bits & sign != 0 => {
             !bits & (sign - 1)

@@ -2,7 +2,9 @@
 
 use crate::error::{Error, Result};
 use crate::layout::pass::{ArenaBytes, Extent};
-use crate::schema::{Form, MAX_DEPTH, Segment, SegmentKind, check_bool, check_char, find_variant};
+use crate::schema::{
+    Form, MAX_DEPTH, Pool, Segment, SegmentKind, check_bool, check_char, find_variant,
+};
 
 /// Neighbouring elements of one pool.
 #[derive(Clone, Copy, Debug)]
@@ -116,12 +118,21 @@ fn find_row(
     pool: usize,
     form: Form,
 ) -> std::result::Result<FoundRow, String> {
-    let (address, len) = arena.descriptor(descriptor, pool, form);
     let (extent, stride) = (arena.extents[pool], arena.schema.pools[pool].stride);
-    let start: usize = address.wrapping_sub(arena.base + extent.offset as u64) as usize;
-    let found = |offset: usize, len: usize| {
-        Ok(FoundRow { elements: Stretch { pool, offset, len }, descriptor })
-    };
+    locate_row(arena.descriptor(descriptor, pool, form), form, (pool, stride), (arena.base, extent))
+        .map(|elements| FoundRow { elements, descriptor })
+}
+
+/// The row that has a descriptor's address and length, unless it is outside its pool.
+#[inline(always)]
+pub(crate) fn locate_row(
+    (address, len): (u64, Option<usize>),
+    form: Form,
+    (pool, stride): (usize, usize),
+    (base, extent): (u64, Extent),
+) -> std::result::Result<Stretch, String> {
+    let start: usize = address.wrapping_sub(base + extent.offset as u64) as usize;
+    let found = |offset: usize, len: usize| Ok(Stretch { pool, offset, len });
     match len {
         Some(len)
             if start <= extent.bytes && len.saturating_mul(stride) <= extent.bytes - start =>
@@ -154,9 +165,12 @@ fn why_outside(
 
 /// Whether a row that is not empty starts where one may.
 pub(super) fn check_start(arena: &ArenaBytes, row: Stretch) -> Verdict {
-    let (pool, start) =
-        (&arena.schema.pools[row.pool], row.offset - arena.extents[row.pool].offset);
-    let grid: usize = pool.grid();
+    check_grid(&arena.schema.pools[row.pool], arena.extents[row.pool], row)
+}
+
+/// The same for a row of `pool`, which lies at `extent`.
+pub(crate) fn check_grid(pool: &Pool, extent: Extent, row: Stretch) -> Verdict {
+    let (start, grid): (usize, usize) = (row.offset - extent.offset, pool.grid());
     match start % grid {
         0 => Ok(()),
         _ => Err(format!(

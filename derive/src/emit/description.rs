@@ -6,7 +6,7 @@ use syn::ext::IdentExt;
 use syn::{GenericParam, Type};
 
 use super::context::Context;
-use super::member::{Arm, Layout, place};
+use super::member::{Arm, Layout, Member, place};
 use crate::attributes::Integer;
 use crate::model::DeviceField;
 
@@ -16,6 +16,7 @@ struct Described {
     host_name: String,
     of: TokenStream,
     wrapper: Option<TokenStream>,
+    default: Option<TokenStream>,
     is_length: bool,
 }
 
@@ -31,6 +32,7 @@ fn described(context: &Context<'_>, arm: &Arm<'_>) -> Vec<Described> {
                     host_name: field.host_name(),
                     of: layout.of.clone(),
                     wrapper: layout.described_wrapper.clone(),
+                    default: default(context, &arm.members[index], layout),
                     is_length: false,
                 })
             }
@@ -43,12 +45,28 @@ fn described(context: &Context<'_>, arm: &Arm<'_>) -> Vec<Described> {
                     host_name: String::new(),
                     of,
                     wrapper: None,
+                    default: None,
                     is_length: true,
                 })
             }
         }
     };
     arm.device_fields.iter().filter_map(describe).collect()
+}
+
+/// The function that makes a `#[layout(default)]` field for an image that lacks it.
+fn default(context: &Context<'_>, member: &Member<'_>, layout: &Layout) -> Option<TokenStream> {
+    let (private, field) = (&context.private, member.field);
+    field.has("default").then(|| {
+        let ty: TokenStream = member.checks.pass(&field.ty);
+        let value = quote!(<#ty as #private::field_check::DefaultField>::when_missing());
+        // A row with a separate length cannot stand alone, and has the same body without one.
+        let (laid_out_as, value): (&TokenStream, TokenStream) = match field.has("len") {
+            true => (&ty, value),
+            false => (&layout.ty, layout.convert("wrap", value)),
+        };
+        quote!(::core::option::Option::Some(|| #private::body_of_default::<#laid_out_as>(#value)))
+    })
 }
 
 pub fn composition(context: &Context<'_>) -> TokenStream {
@@ -182,9 +200,9 @@ fn kind(context: &Context<'_>) -> TokenStream {
     let private: &TokenStream = &context.private;
     let fields = |arm: &Arm<'_>| -> TokenStream {
         let fields = described(context, arm).into_iter().enumerate().map(|(device_index, member)| {
-            let (Described { name, host_name, of, wrapper, .. }, place) = (member, place(private, arm.first_place + device_index));
-            let wrapper: TokenStream = wrapper.unwrap_or_else(|| quote!(::core::option::Option::None));
-            quote!(#private::Field { name: #name, host_name: #host_name, ty: #of::layout_describe(__registry), place: #place, wrapper: #wrapper })
+            let (Described { name, host_name, of, wrapper, default, .. }, place) = (member, place(private, arm.first_place + device_index));
+            let [wrapper, default] = [wrapper, default].map(|given| given.unwrap_or_else(|| quote!(::core::option::Option::None)));
+            quote!(#private::Field { name: #name, host_name: #host_name, ty: #of::layout_describe(__registry), place: #place, wrapper: #wrapper, default: #default })
         });
         quote!(#private::list([#(#fields),*]))
     };

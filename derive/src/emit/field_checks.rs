@@ -42,6 +42,8 @@ impl FieldChecks {
             }
             None => &["has_layout"],
         };
+        let default: Option<&str> = field.has("default").then_some("has_default");
+        let checks: Vec<&str> = checks.iter().copied().chain(default).collect();
         let names: Vec<Ident> =
             (0..=checks.len()).map(|step| format_ident!("__CHECK_{label}_{step}")).collect();
         let recursive: bool = holds(quote!(#ty), &model.ident);
@@ -61,9 +63,13 @@ impl FieldChecks {
             None => quote!(#ty),
         };
         let later = checks.iter().zip(&names).map(|(check, passed)| {
-            let (check, checked) = (format_ident!("{check}"), adapter.as_ref().unwrap_or(ty));
+            // The default is of the field's own type, whatever that is laid out as.
+            let is_default: bool = Some(*check) == default;
+            let adapter: Option<&Type> = adapter.as_ref().filter(|_| !is_default);
+            let (check, checked) = (format_ident!("{check}"), adapter.unwrap_or(ty));
             let (tried, adapted): (TokenStream, Option<&TokenStream>) = match adapter {
                 Some(adapter) => (quote!(#adapter), Some(&reached)),
+                None if is_default => (quote!(#ty), None),
                 None => (reached.clone(), None),
             };
             let gated: TokenStream = in_place_of(checked, "__IfPassed", quote!(#tried, #passed));

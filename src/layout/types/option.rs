@@ -113,6 +113,7 @@ fn describe<T: DeviceLayout>(registry: &mut Registry) -> Kind {
         ty: T::layout_describe(registry),
         place: value_place::<T>(),
         wrapper: None,
+        default: None,
     };
     let variant = |name, tag, fields| Variant { name, host_name: name, tag, fields };
     let variants: Vec<Variant> =

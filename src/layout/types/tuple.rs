@@ -43,7 +43,8 @@ macro_rules! tuple {
                         host_name: stringify!($index),
                         ty: $ty::layout_describe(registry),
                         place: place_of!($index),
-                        wrapper: None,
+                                               wrapper: None,
+                        default: None,
                     }),+],
                     builtin: None,
                 })

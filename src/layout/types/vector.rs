@@ -54,7 +54,7 @@ macro_rules! vector {
             fn layout_describe(registry: &mut Registry) -> TypeIndex {
                 registry.define::<Self>(Self::layout_name(), Self::SHAPE, |registry| {
                     let ty: TypeIndex = <$ty>::layout_describe(registry);
-                    let field = |name, offset| Field { name, host_name: name, ty, place: FieldPlace { offset, pools_before: 0 }, wrapper: None };
+                    let field = |name, offset| Field { name, host_name: name, ty, place: FieldPlace { offset, pools_before: 0 }, wrapper: None, default: None };
                     let fields: Vec<Field> = vec![$(field(stringify!($field), std::mem::offset_of!(Self, $field))),+];
                     Kind::Record { fields, builtin: Some($cuda) }
                 })

@@ -6,7 +6,7 @@ use super::input::Input;
 use super::sink::Sink;
 use crate::build::Plan;
 use crate::error::{Error, Result};
-use crate::layout::pass::{Fallible, Padding};
+use crate::layout::pass::{Extent, Fallible, Padding};
 use crate::schema::{
     Form, MAX_DEPTH, Pool, Schema, Segment, SegmentKind, check_bool, check_char, find_variant,
     length_entry,
@@ -14,18 +14,16 @@ use crate::schema::{
 
 /// On success, `sink` was given every byte of a valid arena that starts at the address `base`.
 pub(super) fn decode(plan: &Plan, base: u64, input: Input<'_>, sink: impl Sink) -> Result<()> {
-    let schema: &Schema = plan.schema;
-    let rooms: Vec<Room> = (schema.pools.iter().zip(&*plan.extents))
-        .map(|(pool, extent)| Room {
-            next: extent.offset,
-            end: extent.range().end,
-            count: 0,
-            stride: pool.stride,
-            padding: Padding::of(pool, 0),
-            plain: pool.tree.is_plain() && !pool.is_text(),
-        })
-        .collect();
-    Decoder { schema, plan, base, rooms, input, sink, depth: 0 }.all().map_err(|error| *error)
+    Decoder::new(plan, base, input, sink).all().map_err(|error| *error)
+}
+
+/// Whether a descriptor of this form can describe a row of `len`.
+#[inline(always)]
+pub(super) fn check_length(form: Form, len: usize) -> Result<(), String> {
+    match len > form.max_len() || matches!(form, Form::Boxed) && len != 1 {
+        true => Err(format!("its descriptor cannot hold the length {len}")),
+        false => Ok(()),
+    }
 }
 
 /// The part of a pool that no row has taken, in bytes from the arena's start.
@@ -41,38 +39,95 @@ struct Room {
 }
 
 /// The element that is being read.
-struct Element<'s> {
-    pool: &'s Pool,
-    index: usize,
+#[derive(Clone, Copy)]
+pub(super) struct Element<'s> {
+    pub pool: &'s Pool,
+    pub index: usize,
+    /// The first pool that the descriptors lead to, in the part of it that is being read.
+    pub first_child: usize,
 }
 
-struct Decoder<'d, 'f, S> {
-    schema: &'d Schema,
+pub(super) struct Decoder<'d, 'f, S> {
+    pub schema: &'d Schema,
     plan: &'d Plan,
     base: u64,
     rooms: Vec<Room>,
-    input: Input<'f>,
-    sink: S,
+    pub input: Input<'f>,
+    pub sink: S,
     depth: usize,
 }
 
-impl<S: Sink> Decoder<'_, '_, S> {
+impl<'d, 'f, S: Sink> Decoder<'d, 'f, S> {
+    pub fn new(plan: &'d Plan, base: u64, input: Input<'f>, sink: S) -> Self {
+        let schema: &Schema = plan.schema;
+        let rooms: Vec<Room> = (schema.pools.iter().zip(&*plan.extents))
+            .map(|(pool, extent)| Room {
+                next: extent.offset,
+                end: extent.range().end,
+                count: 0,
+                stride: pool.stride,
+                padding: Padding::of(pool, 0),
+                plain: pool.tree.is_plain() && !pool.is_text(),
+            })
+            .collect();
+        Self { schema, plan, base, rooms, input, sink, depth: 0 }
+    }
+
     fn all(&mut self) -> Fallible<()> {
+        self.start()?;
+        self.elements(0, 0, 1)?;
+        self.require_end()?;
+        self.require_full()
+    }
+
+    /// Writes the gaps between pools, and sets aside room for the root.
+    pub fn start(&mut self) -> Fallible<()> {
         let ends = self.plan.extents.iter().map(|extent| extent.range().end);
         for (end, next) in ends.zip(&self.plan.extents[1..]) {
             self.sink.zero(end, next.offset - end)?;
         }
-        self.take(0, 1)?;
-        self.elements(0, 0, 1)?;
-        if self.input.peek(1).is_ok() {
-            return Err(Error::altered("the body goes on after the value").into());
+        self.take(0, 1).map(drop)
+    }
+
+    pub fn require_end(&mut self) -> Fallible<()> {
+        match self.input.peek(1) {
+            Ok(_) => Err(Error::altered("the body goes on after the value").into()),
+            Err(_) => Ok(()),
         }
+    }
+
+    pub fn require_full(&self) -> Fallible<()> {
         match (self.rooms.iter().zip(&*self.plan.extents))
             .position(|(room, extent)| room.next != room.end || room.count != extent.count)
         {
             Some(pool) => Err(self.misfit(pool)),
             None => Ok(()),
         }
+    }
+
+    /// The pools that just hold the rows so far.
+    pub fn extents_taken(&self) -> Vec<Extent> {
+        let taken = |(room, extent): (&Room, &Extent)| {
+            let bytes: usize = room.next - extent.offset;
+            Extent { offset: 0, bytes, written: bytes, count: room.count }
+        };
+        self.rooms.iter().zip(&*self.plan.extents).map(taken).collect()
+    }
+
+    /// Goes into the row of `len` that `pool` has just set aside, and gives its first element.
+    #[inline(always)]
+    pub fn enter(&mut self, pool: usize, len: usize) -> Fallible<Element<'d>> {
+        let (count, pool): (usize, &'d Pool) = (self.rooms[pool].count, &self.schema.pools[pool]);
+        if self.depth > MAX_DEPTH && pool.child_pools > 0 {
+            return Err(Error::TooDeep { path: pool.path.clone(), limit: MAX_DEPTH }.into());
+        }
+        self.depth += 1;
+        Ok(Element { pool, index: count - len, first_child: pool.first_child })
+    }
+
+    #[inline(always)]
+    pub fn leave(&mut self) {
+        self.depth -= 1;
     }
 
     /// Sets aside room for a row, pads it, and gives its offset.
@@ -94,11 +149,8 @@ impl<S: Sink> Decoder<'_, '_, S> {
     /// Reads the row that `pool` has just set aside.
     #[inline(never)]
     fn elements(&mut self, pool: usize, offset: usize, len: usize) -> Fallible<()> {
-        let (Room { stride, count, .. }, pool) = (self.rooms[pool], &self.schema.pools[pool]);
-        if self.depth > MAX_DEPTH && pool.child_pools > 0 {
-            return Err(Error::TooDeep { path: pool.path.clone(), limit: MAX_DEPTH }.into());
-        }
-        self.depth += 1;
+        let first: Element<'d> = self.enter(pool, len)?;
+        let (pool, stride): (&Pool, usize) = (first.pool, first.pool.stride);
         let segments: &[Segment] = &pool.tree.segments;
         let simple_rows: Option<usize> = match segments {
             [Segment { kind: SegmentKind::Row { pools_before, form: Form::Slice, .. }, .. }] => {
@@ -110,14 +162,14 @@ impl<S: Sink> Decoder<'_, '_, S> {
             .filter(|&rows| self.rooms[rows].plain && self.rooms[rows].padding.is_none());
         let mut index: usize = 0;
         while index < len {
-            let element = Element { pool, index: count - len + index };
+            let element = Element { index: first.index + index, ..first };
             self.segments(segments, offset + index * stride, &element)?;
             index += 1;
             if let Some(rows) = simple_rows {
                 index += self.rows_at_hand(rows, offset + index * stride, len - index)?;
             }
         }
-        self.depth -= 1;
+        self.leave();
         Ok(())
     }
 
@@ -143,7 +195,7 @@ impl<S: Sink> Decoder<'_, '_, S> {
     }
 
     #[inline(always)]
-    fn segments(
+    pub fn segments(
         &mut self,
         segments: &[Segment],
         mut at: usize,
@@ -153,12 +205,7 @@ impl<S: Sink> Decoder<'_, '_, S> {
             match &segment.kind {
                 SegmentKind::Plain => self.copy(at, segment.bytes)?,
                 SegmentKind::Row { pools_before, form, .. } => {
-                    self.row(
-                        element.pool.first_child + pools_before,
-                        *form,
-                        at,
-                        (element, segment),
-                    )?;
+                    self.row(element.first_child + pools_before, *form, at, (element, segment))?;
                 }
                 SegmentKind::Padding => self.sink.zero(at, segment.bytes)?,
                 SegmentKind::Length => {}
@@ -220,12 +267,10 @@ impl<S: Sink> Decoder<'_, '_, S> {
         // The usual form, as a constant, needs none of the tests of the others.
         let offset: usize = match form {
             Form::Slice => self.place_row(pool, Form::Slice, (at, len))?,
-            _ if len > form.max_len() || matches!(form, Form::Boxed) && len != 1 => {
-                return Err(
-                    self.invalid(place, format!("its descriptor cannot hold the length {len}"))
-                );
+            _ => {
+                check_length(form, len).map_err(|reason| self.invalid(place, reason))?;
+                self.place_row(pool, form, (at, len))?
             }
-            _ => self.place_row(pool, form, (at, len))?,
         };
         let (Room { stride, plain, .. }, schema) = (self.rooms[pool], self.schema);
         if plain {
@@ -241,7 +286,12 @@ impl<S: Sink> Decoder<'_, '_, S> {
 
     /// Sets aside room for a row of `len` elements, describes it at `at`, and gives its offset.
     #[inline(always)]
-    fn place_row(&mut self, pool: usize, form: Form, (at, len): (usize, usize)) -> Fallible<usize> {
+    pub fn place_row(
+        &mut self,
+        pool: usize,
+        form: Form,
+        (at, len): (usize, usize),
+    ) -> Fallible<usize> {
         let offset: usize = self.take(pool, len)?;
         if matches!(form, Form::Bare) && len > 0 {
             let entry: usize = self.take(pool + 1, 1)?;
@@ -252,7 +302,7 @@ impl<S: Sink> Decoder<'_, '_, S> {
     }
 
     #[inline(always)]
-    fn copy(&mut self, mut offset: usize, mut bytes: usize) -> Fallible<()> {
+    pub fn copy(&mut self, mut offset: usize, mut bytes: usize) -> Fallible<()> {
         loop {
             let at_hand: &[u8] = self.input.peek(bytes.min(1))?;
             let now: usize = at_hand.len().min(bytes);

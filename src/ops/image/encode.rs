@@ -1,82 +1,49 @@
 //! Writes the value in a checked arena, and nothing of how that arena happens to hold it.
 
-use std::io::{self, Seek, Write};
+use std::io::Cursor;
 
-use xxhash_rust::xxh3::Xxh3Default;
+use super::file::NO_FILE;
+use super::output::{Output, write_body, write_image};
+use crate::error::Result;
+use crate::layout::pass::{ArenaBytes, Fallible};
+use crate::schema::{ElementTree, Form, Pool, SegmentKind, find_variant};
 
-use super::header::{self, Header};
-use crate::layout::pass::{ArenaBytes, Extent, Padding};
-use crate::schema::{ElementTree, Form, Pool, Schema, SegmentKind, find_variant};
-
-const BUFFER_BYTES: usize = 512 << 10;
-
-/// Writes the image of the checked `arena` from the start of `out`.
-pub(super) fn encode(arena: &ArenaBytes, out: &mut (impl Write + Seek)) -> io::Result<()> {
-    let schema: &Schema = arena.schema;
-    out.write_all(&vec![0; header::front_bytes(schema)])?;
-    let mut encoder = Encoder {
-        arena,
-        extents: vec![Extent::default(); schema.pools.len()],
-        buffer: Vec::with_capacity(BUFFER_BYTES.min(arena.len())),
-        hasher: Xxh3Default::new(),
-        out,
-    };
-    encoder.elements(0, 0, 1)?;
-    encoder.flush()?;
-    let Encoder { extents, hasher, .. } = encoder;
-    let header = Header { len: out.stream_position()?, body_checksum: hasher.digest() };
-    out.rewind()?;
-    out.write_all(&header::write(schema, &header, &extents))
+/// Gives `output` the body of the checked `arena`.
+pub(super) fn encode(arena: &ArenaBytes, output: &mut Output<'_>) -> Fallible<()> {
+    Encoder { arena, output }.elements(0, 0, 1)
 }
 
-struct Encoder<'e> {
+pub(super) fn image_of(arena: &ArenaBytes) -> Result<Vec<u8>> {
+    let mut bytes: Cursor<Vec<u8>> = Cursor::default();
+    write_image(arena.schema, (&mut bytes, NO_FILE.as_ref()), |output| encode(arena, output))?;
+    Ok(bytes.into_inner())
+}
+
+pub(super) fn body_of(arena: &ArenaBytes) -> Result<Vec<u8>> {
+    let mut bytes: Vec<u8> = Vec::new();
+    write_body(arena.schema, (&mut bytes, NO_FILE.as_ref()), |output| encode(arena, output))?;
+    Ok(bytes)
+}
+
+struct Encoder<'e, 'o> {
     arena: &'e ArenaBytes,
-    /// The pools that a build of the value so far would have.
-    extents: Vec<Extent>,
-    buffer: Vec<u8>,
-    hasher: Xxh3Default,
-    out: &'e mut dyn Write,
+    output: &'e mut Output<'o>,
 }
 
-impl Encoder<'_> {
-    #[inline]
-    fn put(&mut self, mut bytes: &[u8]) -> io::Result<()> {
-        while let Some((now, later)) = bytes.split_at_checked(BUFFER_BYTES - self.buffer.len()) {
-            self.buffer.extend_from_slice(now);
-            self.flush()?;
-            bytes = later;
-        }
-        self.buffer.extend_from_slice(bytes);
-        Ok(())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.hasher.update(&self.buffer);
-        self.out.write_all(&self.buffer)?;
-        self.buffer.clear();
-        Ok(())
-    }
-
-    #[inline]
-    fn count(&mut self, pool: usize, len: usize) {
-        let (extent, pool) = (&mut self.extents[pool], &self.arena.schema.pools[pool]);
-        extent.count += len;
-        extent.bytes += Padding::of(pool, 0).apply(len * pool.stride);
-    }
-
-    fn elements(&mut self, pool: usize, offset: usize, len: usize) -> io::Result<()> {
-        self.count(pool, len);
+impl Encoder<'_, '_> {
+    fn elements(&mut self, pool: usize, offset: usize, len: usize) -> Fallible<()> {
+        self.output.count(pool, len);
         let arena: &ArenaBytes = self.arena;
         let Pool { ref tree, stride, first_child, .. } = arena.schema.pools[pool];
         if tree.is_plain() {
-            return self.put(arena.bytes(offset, len * stride));
+            return self.output.put(arena.bytes(offset, len * stride));
         }
         arena.schema.descend(|| {
             (0..len).try_for_each(|index| self.segments(tree, offset + index * stride, first_child))
         })
     }
 
-    fn segments(&mut self, tree: &ElementTree, start: usize, first_child: usize) -> io::Result<()> {
+    fn segments(&mut self, tree: &ElementTree, start: usize, first_child: usize) -> Fallible<()> {
         let arena: &ArenaBytes = self.arena;
         for segment in &*tree.segments {
             let at: usize = start + segment.offset;
@@ -85,10 +52,10 @@ impl Encoder<'_> {
                 | SegmentKind::Bool
                 | SegmentKind::Char
                 | SegmentKind::Limited(_) => {
-                    self.put(arena.bytes(at, segment.bytes))?;
+                    self.output.put(arena.bytes(at, segment.bytes))?;
                 }
                 SegmentKind::Padding | SegmentKind::Length => {}
-                SegmentKind::Filler => self.put(&[0])?,
+                SegmentKind::Filler => self.output.put(&[0])?,
                 SegmentKind::Row { pools_before, form, .. } => {
                     self.row(first_child + pools_before, *form, at)?
                 }
@@ -96,7 +63,7 @@ impl Encoder<'_> {
                     let bytes: &[u8] = arena.bytes(at, tag.size());
                     let variant: &ElementTree = find_variant(variants, tag.decode(bytes))
                         .expect("the arena changed after it was checked");
-                    self.put(bytes)?;
+                    self.output.put(bytes)?;
                     self.segments(variant, start, first_child)?;
                 }
                 SegmentKind::Repeat { count, stride, item } => {
@@ -109,15 +76,12 @@ impl Encoder<'_> {
         Ok(())
     }
 
-    fn row(&mut self, pool: usize, form: Form, descriptor: usize) -> io::Result<()> {
+    fn row(&mut self, pool: usize, form: Form, descriptor: usize) -> Fallible<()> {
         let (address, len) = self.arena.descriptor(descriptor, pool, form);
         let len: usize = len.unwrap_or(0);
-        self.put(&len.to_le_bytes())?;
+        self.output.put(&len.to_le_bytes())?;
         if len == 0 {
             return Ok(());
-        }
-        if form == Form::Bare {
-            self.count(pool + 1, 1);
         }
         self.elements(pool, address.wrapping_sub(self.arena.base) as usize, len)
     }

@@ -6,6 +6,9 @@ use std::path::Path;
 
 use crate::error::Error;
 
+/// What errors call an image that is in no file.
+pub(super) const NO_FILE: &str = "an image in memory";
+
 /// The file at `path`, to read, and its length.
 pub(super) fn open(path: &Path) -> io::Result<(File, u64)> {
     // A pipe has no length to check sizes against, and opening one can block for ever.

@@ -1,15 +1,18 @@
-//! An image's header and its table of pools, and why their sizes can be believed.
+//! What comes before an image's body: header, table and schema, and why their sizes can be believed.
+
+use std::fmt::Display;
 
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::input::Reader;
+use super::stored::{self, MAX_SCHEMA_BYTES, StoredSchema};
 use crate::build::Plan;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::layout::pass::Extent;
-use crate::schema::{ElementTree, Role, Schema, Segment, SegmentKind};
+use crate::schema::{ElementTree, MAX_POOLS, Role, Schema, Segment, SegmentKind};
 
 /// The format version that this release writes. It reads every version up to this one.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 /// The high bit and the line feed show a file that was moved as text.
 const MAGIC: [u8; 8] = *b"\x89CUNEST\n";
@@ -17,37 +20,49 @@ const HEADER_BYTES: usize = 64;
 /// Where the header's own checksum lies, in every version.
 const CHECKED_BYTES: usize = 56;
 const ENTRY_BYTES: usize = 16;
+/// The schema's length comes before it.
+const SCHEMA_LENGTH_BYTES: usize = 8;
 
 pub(super) struct Header {
+    version: u32,
+    pools: usize,
+    pub fingerprint: u128,
     /// The length of the whole image.
-    pub len: u64,
+    len: u64,
+    /// Of the table and the schema.
+    table_checksum: u64,
     pub body_checksum: u64,
 }
 
-/// The bytes before the body.
-pub(super) fn front_bytes(schema: &Schema) -> usize {
-    HEADER_BYTES + ENTRY_BYTES * schema.pools.len()
+/// The bytes before the body, where `stored` is the schema's own.
+pub(super) fn front_bytes(schema: &Schema, stored: &[u8]) -> usize {
+    HEADER_BYTES + ENTRY_BYTES * schema.pools.len() + SCHEMA_LENGTH_BYTES + stored.len()
 }
 
-/// The header and the table.
-pub(super) fn write(schema: &Schema, header: &Header, extents: &[Extent]) -> Vec<u8> {
+/// Those bytes, for an image of `len` in all.
+pub(super) fn write(
+    (schema, stored): (&Schema, &[u8]),
+    extents: &[Extent],
+    (len, body_checksum): (u64, u64),
+) -> Vec<u8> {
     let entries = extents.iter().flat_map(|extent| [extent.count, extent.bytes]);
-    let table: Vec<u8> = entries.flat_map(usize::to_le_bytes).collect();
+    let mut rest: Vec<u8> = entries.chain([stored.len()]).flat_map(usize::to_le_bytes).collect();
+    rest.extend(stored);
     let checked: Vec<u8> = [
         &MAGIC[..],
         &VERSION.to_le_bytes(),
         &(extents.len() as u32).to_le_bytes(),
         &schema.fingerprint.to_le_bytes(),
-        &header.len.to_le_bytes(),
-        &xxh3_64(&table).to_le_bytes(),
-        &header.body_checksum.to_le_bytes(),
+        &len.to_le_bytes(),
+        &xxh3_64(&rest).to_le_bytes(),
+        &body_checksum.to_le_bytes(),
     ]
     .concat();
-    [&checked[..], &xxh3_64(&checked).to_le_bytes(), &table].concat()
+    [&checked[..], &xxh3_64(&checked).to_le_bytes(), &rest].concat()
 }
 
-/// Reads up to the body. The plan is no larger than a body of this length could fill.
-pub(super) fn read(schema: &'static Schema, reader: &mut Reader<'_>) -> Result<(Header, Plan)> {
+/// Reads the header alone.
+pub(super) fn read(reader: &mut Reader<'_>) -> Result<Header> {
     let len: u64 = reader.len;
     let mut bytes: [u8; HEADER_BYTES] = [0; HEADER_BYTES];
     let present: usize = HEADER_BYTES.min(len as usize);
@@ -66,24 +81,108 @@ pub(super) fn read(schema: &'static Schema, reader: &mut Reader<'_>) -> Result<(
         1..=VERSION => {}
         _ => return Err(Error::NewerVersion { version, supported: VERSION }),
     }
-    schema.require_fingerprint(bytemuck::pod_read_unaligned(&bytes[16..32]))?;
+    Ok(Header {
+        version,
+        pools: pools as usize,
+        fingerprint: bytemuck::pod_read_unaligned(&bytes[16..32]),
+        len: word(32),
+        table_checksum: word(40),
+        body_checksum: word(48),
+    })
+}
 
-    let header = Header { len: word(32), body_checksum: word(48) };
-    require_len(len, header.len)?;
-    if len > header.len {
-        let written: u64 = header.len;
-        return Err(Error::altered(format!("the image had {written} bytes, and now has {len}")));
+impl Header {
+    /// Reads up to the body of an image that has the fingerprint of `schema`. The plan is no larger
+    /// than a body of this length could fill.
+    pub fn read_plan(&self, schema: &'static Schema, reader: &mut Reader<'_>) -> Result<Plan> {
+        // The limits are for other types' schemas, so that any type can load what it has saved.
+        let own: Vec<u8> = if self.version == 1 { Vec::new() } else { stored::write(schema) };
+        let (table, stored) = self.read_rest(reader, MAX_SCHEMA_BYTES.max(own.len()))?;
+        if self.pools != schema.pools.len() {
+            return Err(wrong_table());
+        }
+        if stored != own {
+            return Err(Error::altered("the image's schema does not go with its fingerprint"));
+        }
+        Plan::new(schema, extents(schema, &table, reader.left())?, 0, false)
     }
-    let body_bytes: Option<usize> = (len as usize).checked_sub(front_bytes(schema));
-    let Some(body_bytes) = body_bytes.filter(|_| pools as usize == schema.pools.len()) else {
-        return Err(Error::altered("the table does not list the type's pools"));
-    };
-    let mut table: Vec<u8> = vec![0; ENTRY_BYTES * schema.pools.len()];
-    reader.read(&mut table)?;
-    if xxh3_64(&table) != word(40) {
-        return Err(Error::altered("the table's checksum does not match"));
+
+    /// Reads up to the body of an image of another type than `schema`, and gives the schema in it.
+    pub fn read_schema(&self, schema: &Schema, reader: &mut Reader<'_>) -> Result<Vec<u8>> {
+        match self.version {
+            1 => Err(self.unexplained(
+                schema,
+                "a file of version 1 holds no schema, so load it as its old type and save it again",
+            )),
+            _ => self.read_rest(reader, MAX_SCHEMA_BYTES).map(|(_, stored)| stored),
+        }
     }
-    Ok((header, Plan::new(schema, extents(schema, &table, body_bytes)?, 0, false)?))
+
+    /// Why `schema` cannot load an image of another type.
+    pub fn refusal(&self, schema: &Schema, reader: &mut Reader<'_>) -> Error {
+        let difference = self.read_schema(schema, reader).and_then(|bytes| {
+            stored::parse(&bytes)
+                .map(|stored: StoredSchema<'_>| stored::difference(&stored, schema))
+        });
+        match difference {
+            Ok(difference) => schema.other_type(self.fingerprint, difference),
+            Err(error) if error.kind() == ErrorKind::Limit => self.unexplained(schema, error),
+            Err(error) => error,
+        }
+    }
+
+    fn unexplained(&self, schema: &Schema, why: impl Display) -> Error {
+        let (found, root, expected) = (self.fingerprint, schema.root_name(), schema.fingerprint);
+        let reason: String = format!(
+            "its fingerprint is {found:032x}, and that of `{root}` is {expected:032x}; {why}"
+        );
+        schema.other_type(found, Some(reason))
+    }
+
+    /// The table, and the schema if this version has one.
+    fn read_rest(
+        &self,
+        reader: &mut Reader<'_>,
+        most_schema_bytes: usize,
+    ) -> Result<(Vec<u8>, Vec<u8>)> {
+        let (len, written): (u64, u64) = (reader.len, self.len);
+        require_len(len, written)?;
+        if len > written {
+            return Err(Error::altered(format!(
+                "the image had {written} bytes, and now has {len}"
+            )));
+        }
+        let table_bytes: usize = ENTRY_BYTES * self.pools;
+        let fixed_bytes: usize =
+            table_bytes + if self.version == 1 { 0 } else { SCHEMA_LENGTH_BYTES };
+        if self.pools > MAX_POOLS || fixed_bytes > reader.left() {
+            return Err(wrong_table());
+        }
+        let mut bytes: Vec<u8> = vec![0; fixed_bytes];
+        reader.read(&mut bytes)?;
+        let schema_bytes: usize = bytes[table_bytes..].try_into().map_or(0, usize::from_le_bytes);
+        if schema_bytes > reader.left() {
+            return Err(Error::altered("the image's schema is longer than the image"));
+        }
+        if schema_bytes > most_schema_bytes {
+            return Err(stored::too_large(schema_bytes));
+        }
+        bytes.resize(fixed_bytes + schema_bytes, 0);
+        reader.read(&mut bytes[fixed_bytes..])?;
+        if xxh3_64(&bytes) != self.table_checksum {
+            return Err(Error::altered(match self.version {
+                1 => "the table's checksum does not match",
+                _ => "the checksum of the table and the schema does not match",
+            }));
+        }
+        let stored: Vec<u8> = bytes.split_off(fixed_bytes);
+        bytes.truncate(table_bytes);
+        Ok((bytes, stored))
+    }
+}
+
+fn wrong_table() -> Error {
+    Error::altered("the table does not list the type's pools")
 }
 
 fn require_len(len: u64, needed: u64) -> Result<()> {
@@ -136,10 +235,12 @@ fn least_bytes(tree: &ElementTree) -> usize {
 
 impl Schema {
     pub(crate) fn require_fingerprint(&self, found: u128) -> Result<()> {
-        let expected: u128 = self.fingerprint;
-        match found == expected {
-            true => Ok(()),
-            false => Err(Error::OtherType { root: self.root_name().to_string(), expected, found }),
-        }
+        if found == self.fingerprint { Ok(()) } else { Err(self.other_type(found, None)) }
+    }
+
+    /// The error for data whose fingerprint is `found`.
+    pub(super) fn other_type(&self, found: u128, reason: Option<String>) -> Error {
+        let (root, expected) = (self.root_name().to_string(), self.fingerprint);
+        Error::OtherType { root, expected, found, reason }
     }
 }

@@ -1,6 +1,6 @@
 //! Reads an image's body in chunks, and checks its checksum on the way.
 
-use std::io::{ErrorKind, Read};
+use std::io::{ErrorKind, Read, Seek, SeekFrom};
 use std::path::Path;
 use std::sync::mpsc;
 use std::thread;
@@ -17,9 +17,13 @@ const CHUNKS_AHEAD: usize = 4;
 /// Room before each chunk for the end of the one before, so that no scalar is seen in two halves.
 const CARRY_BYTES: usize = 16;
 
-/// An image of known length that is read once, from its start.
+pub(super) trait Source: Read + Seek + Send {}
+
+impl<S: Read + Seek + Send> Source for S {}
+
+/// An image of known length that is read from its start.
 pub(super) struct Reader<'s> {
-    reader: &'s mut (dyn Read + Send),
+    reader: &'s mut dyn Source,
     pub len: u64,
     position: u64,
     path: &'s Path,
@@ -27,7 +31,7 @@ pub(super) struct Reader<'s> {
 }
 
 impl<'s> Reader<'s> {
-    pub fn new(reader: &'s mut (dyn Read + Send), len: u64, path: &'s Path) -> Self {
+    pub fn new(reader: &'s mut dyn Source, len: u64, path: &'s Path) -> Self {
         Self { reader, len, position: 0, path, hasher: Xxh3Default::new() }
     }
 
@@ -46,8 +50,15 @@ impl<'s> Reader<'s> {
         Ok(())
     }
 
-    fn left(&self) -> usize {
+    pub fn left(&self) -> usize {
         (self.len - self.position) as usize
+    }
+
+    /// Goes back to where so many bytes were [left](Self::left).
+    pub fn go_back(&mut self, left: usize) -> Result<()> {
+        (self.position, self.hasher) = (self.len - left as u64, Xxh3Default::new());
+        let sought = self.reader.seek(SeekFrom::Start(self.position));
+        sought.map(drop).map_err(|source| io_error("read", self.path, source))
     }
 
     /// Fills `chunk` from `CARRY_BYTES` on, unless the image has ended.
@@ -63,16 +74,16 @@ impl<'s> Reader<'s> {
 
     /// Lets `decode` read the rest. A wrong checksum outranks what it reports, since damage is the
     /// likelier cause of a bad value.
-    pub fn stream(
-        mut self,
+    pub fn stream<R>(
+        &mut self,
         checksum: u64,
-        decode: impl FnOnce(Input<'_>) -> Result<()>,
-    ) -> Result<()> {
-        let decoded: Result<()> = match self.left() > 2 * CHUNK_BYTES {
+        decode: impl FnOnce(Input<'_>) -> Result<R>,
+    ) -> Result<R> {
+        let decoded: Result<R> = match self.left() > 2 * CHUNK_BYTES {
             true => self.decode_beside(decode)?,
             false => {
                 let mut failure: Result<()> = Ok(());
-                let decoded: Result<()> = decode(Input::new(&mut |chunk| {
+                let decoded: Result<R> = decode(Input::new(&mut |chunk| {
                     self.next_chunk(chunk).map_err(|error| failure = Err(error)).ok()?
                 }));
                 failure.map(|()| decoded)?
@@ -92,10 +103,10 @@ impl<'s> Reader<'s> {
     }
 
     /// Reads and hashes on a thread of its own, since it blocks. The outer error is the reader's.
-    fn decode_beside(
+    fn decode_beside<R>(
         &mut self,
-        decode: impl FnOnce(Input<'_>) -> Result<()>,
-    ) -> Result<Result<()>> {
+        decode: impl FnOnce(Input<'_>) -> Result<R>,
+    ) -> Result<Result<R>> {
         let path: &Path = self.path;
         thread::scope(|scope| {
             let (send_full, full) = mpsc::channel::<Vec<u8>>();
@@ -111,7 +122,7 @@ impl<'s> Reader<'s> {
             };
             let reader = (thread::Builder::new().spawn_scoped(scope, read_all))
                 .map_err(|source| io_error("start a thread to read", path, source))?;
-            let decoded: Result<()> = decode(Input::new(&mut move |chunk| {
+            let decoded: Result<R> = decode(Input::new(&mut move |chunk| {
                 // The reader has gone if it has read everything.
                 let _ = send_spare.send(chunk);
                 full.recv().ok()
@@ -156,6 +167,25 @@ impl<'f> Input<'f> {
         self.peek(bytes)?;
         self.at += bytes;
         Ok(&self.chunk[self.at - bytes..self.at])
+    }
+
+    /// Passes any number of bytes.
+    #[inline]
+    pub fn pass(&mut self, mut bytes: usize) -> Fallible<()> {
+        while bytes > 0 {
+            let now: usize = self.peek(1)?.len().min(bytes);
+            self.skip(now);
+            bytes -= now;
+        }
+        Ok(())
+    }
+
+    /// Swaps the bytes at hand for `chunk`, to be read from `at`, and gives the old position. A second
+    /// call undoes that. In between, no more may be taken than `chunk` has.
+    #[inline]
+    pub fn exchange(&mut self, chunk: &mut Vec<u8>, at: usize) -> usize {
+        std::mem::swap(&mut self.chunk, chunk);
+        std::mem::replace(&mut self.at, at)
     }
 
     #[cold]

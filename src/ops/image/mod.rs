@@ -2,32 +2,34 @@
 
 mod access;
 mod decode;
+pub(crate) mod default;
 mod encode;
 mod file;
 mod header;
 mod input;
+mod load;
+mod migration;
+mod output;
 mod replace;
 mod sink;
+mod stored;
+mod streamed;
 
-use std::io::{Cursor, Read};
+use std::io::Cursor;
 use std::path::Path;
 
-use crate::arena::{Arena, RawArena};
-use crate::build::Plan;
+use crate::arena::Arena;
 use crate::error::Result;
-use crate::layout::pass::fault_in;
 use crate::layout::{DeviceLayout, schema_of};
 use crate::memory::Memory;
 use crate::schema::Schema;
-use file::{io_error, open};
-use header::Header;
+use file::{NO_FILE, io_error, open};
 use input::Reader;
-use sink::{InPlace, Paged};
+use load::OtherTypes;
+use output::write_image;
+use replace::replace;
 
 pub use header::VERSION;
-
-/// What errors call an image that is in no file.
-const NO_FILE: &str = "an image in memory";
 
 impl<T: DeviceLayout, M: Memory> Arena<T, M> {
     /// Waits for the arena's launches, checks what they left, and writes the value's
@@ -35,14 +37,19 @@ impl<T: DeviceLayout, M: Memory> Arena<T, M> {
     ///
     /// The file is replaced in one step, once the new one is on the disk. It keeps its owner, group
     /// and permissions where the system permits, and a read-only file is refused. An arena in
-    /// [`Device`](crate::Device) memory is downloaded whole first.
+    /// [`Device`](crate::Device) memory is streamed, in a bounded amount of host memory.
     ///
     /// # Errors
     /// Those of [`check`](Self::check), or [`Io`](crate::Error::Io). The old file is then still whole.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        let (snapshot, path) = (self.raw.snapshot()?, path.as_ref());
-        replace::replace(path, |file| encode::encode(snapshot.bytes(), file))
-            .map_err(|source| io_error("write", path, source))
+        let (schema, path): (&Schema, &Path) = (self.raw.plan()?.schema, path.as_ref());
+        let snapshot = self.raw.is_host_visible().then(|| self.raw.snapshot()).transpose()?;
+        replace(path, |file| {
+            write_image(schema, (file, path), |output| match &snapshot {
+                Some(snapshot) => encode::encode(snapshot.bytes(), output),
+                None => streamed::encode(&self.raw, output),
+            })
+        })
     }
 
     /// The bytes that [`save`](Self::save) would write. It waits as that does.
@@ -50,11 +57,7 @@ impl<T: DeviceLayout, M: Memory> Arena<T, M> {
     /// # Errors
     /// Those of [`check`](Self::check).
     pub fn save_to_bytes(&self) -> Result<Vec<u8>> {
-        let snapshot = self.raw.snapshot()?;
-        let mut bytes: Cursor<Vec<u8>> = Cursor::default();
-        encode::encode(snapshot.bytes(), &mut bytes)
-            .map_err(|source| io_error("write", NO_FILE.as_ref(), source))?;
-        Ok(bytes.into_inner())
+        encode::image_of(self.raw.snapshot()?.bytes())
     }
 
     /// Streams the [image](crate::image) at `path` into one allocation of `memory`, and checks all
@@ -68,9 +71,7 @@ impl<T: DeviceLayout, M: Memory> Arena<T, M> {
     /// [`TooDeep`](crate::Error::TooDeep) if the checksums hold but the value does not; [`Io`](crate::Error::Io);
     /// too little memory or budget; or a failed driver call. Nothing is leaked.
     pub fn load(memory: M, path: impl AsRef<Path>) -> Result<Self> {
-        let path: &Path = path.as_ref();
-        let (file, len) = open(path).map_err(|source| io_error("read", path, source))?;
-        Self::load_from(memory, file, len, path)
+        Self::from_file(memory, path.as_ref(), OtherTypes::Refused)
     }
 
     /// Like [`load`](Self::load), from the bytes of an image.
@@ -78,33 +79,51 @@ impl<T: DeviceLayout, M: Memory> Arena<T, M> {
     /// # Errors
     /// As for [`load`](Self::load).
     pub fn load_from_bytes(memory: M, bytes: &[u8]) -> Result<Self> {
-        Self::load_from(memory, bytes, bytes.len() as u64, NO_FILE.as_ref())
+        Self::from_bytes(memory, bytes, OtherTypes::Refused)
     }
 
-    fn load_from(memory: M, mut reader: impl Read + Send, len: u64, path: &Path) -> Result<Self> {
+    /// Like [`load`](Self::load), but the file may have been saved by an earlier form of the type.
+    /// Fields and variants are matched by name, as [the manual](crate::image#when-the-type-changes)
+    /// says.
+    ///
+    /// # Errors
+    /// Those of [`load`](Self::load). [`OtherType`](crate::Error::OtherType) names what cannot be
+    /// converted, such as a stored field that the type lacks. The kind is
+    /// [`Limit`](crate::ErrorKind::Limit) if the file's schema is too large or too deep.
+    pub fn migrate(memory: M, path: impl AsRef<Path>) -> Result<Self> {
+        Self::migrate_dropping(memory, path, &[])
+    }
+
+    /// Like [`migrate`](Self::migrate), but it leaves out the stored fields in `dropped` that the
+    /// type lacks. Name each as the error does: `"Track.charge"`, or `"Shape.Line.width"` in a variant.
+    ///
+    /// # Errors
+    /// As for [`migrate`](Self::migrate).
+    pub fn migrate_dropping(memory: M, path: impl AsRef<Path>, dropped: &[&str]) -> Result<Self> {
+        Self::from_file(memory, path.as_ref(), OtherTypes::Migrated { dropped })
+    }
+
+    /// Like [`migrate_dropping`](Self::migrate_dropping), from the bytes of an image.
+    ///
+    /// # Errors
+    /// As for [`migrate`](Self::migrate).
+    pub fn migrate_from_bytes(memory: M, bytes: &[u8], dropped: &[&str]) -> Result<Self> {
+        Self::from_bytes(memory, bytes, OtherTypes::Migrated { dropped })
+    }
+
+    fn from_file(memory: M, path: &Path, others: OtherTypes<'_>) -> Result<Self> {
+        let (mut file, len) = open(path).map_err(|source| io_error("read", path, source))?;
+        Self::from_image(memory, Reader::new(&mut file, len, path), others)
+    }
+
+    fn from_bytes(memory: M, bytes: &[u8], others: OtherTypes<'_>) -> Result<Self> {
+        let (mut cursor, len) = (Cursor::new(bytes), bytes.len() as u64);
+        Self::from_image(memory, Reader::new(&mut cursor, len, NO_FILE.as_ref()), others)
+    }
+
+    fn from_image(memory: M, mut reader: Reader<'_>, others: OtherTypes<'_>) -> Result<Self> {
         let mut arena = Self::with_capacity(memory, 0)?;
-        arena.raw.load(schema_of::<T>()?, Reader::new(&mut reader, len, path))?;
+        arena.raw.load(schema_of::<T>()?, &mut reader, others)?;
         Ok(arena)
-    }
-}
-
-impl RawArena {
-    fn load(&mut self, schema: &'static Schema, mut reader: Reader<'_>) -> Result<()> {
-        let (header, plan): (Header, Plan) = header::read(schema, &mut reader)?;
-        let (block, shift) = self.make_room(&plan)?;
-        let (base, size): (u64, usize) = (block.address() + shift as u64, plan.size_bytes());
-        // A forged table must not make a small file touch much memory.
-        let is_filled_by_file: bool = size as u64 / 4 <= reader.len;
-        reader.stream(header.body_checksum, |input| match block.host() {
-            Some(_) => block.overwrite(shift..shift + size, |bytes| {
-                if is_filled_by_file {
-                    fault_in(bytes);
-                }
-                decode::decode(&plan, base, input, InPlace(bytes))
-            }),
-            None => decode::decode(&plan, base, input, Paged::new(block, shift, &plan)),
-        })?;
-        self.adopt_written(&plan, shift)?;
-        self.check_keys()
     }
 }

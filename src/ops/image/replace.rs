@@ -6,7 +6,8 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use super::access;
-use super::file::require_regular;
+use super::file::{io_error, require_regular};
+use crate::error::Result;
 
 /// As many as Linux follows.
 const MAX_LINKS: usize = 40;
@@ -20,10 +21,12 @@ impl Drop for TemporaryFile {
     }
 }
 
-pub(super) fn replace(
-    path: &Path,
-    write: impl FnOnce(&mut File) -> io::Result<()>,
-) -> io::Result<()> {
+pub(super) fn replace(path: &Path, write: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
+    try_replace(path, write).map_err(|source| io_error("write", path, source))?
+}
+
+/// The outer error is the system's, and the inner one is `write`'s.
+fn try_replace(path: &Path, write: impl FnOnce(&mut File) -> Result<()>) -> io::Result<Result<()>> {
     let old: Option<Metadata> = match fs::metadata(path) {
         Ok(old) => {
             require_regular(&old)?;
@@ -47,14 +50,17 @@ pub(super) fn replace(
     }
     let mut file: File = options.write(true).create_new(true).open(&name)?;
     let temporary = TemporaryFile(name);
-    write(&mut file)?;
+    if let Err(error) = write(&mut file) {
+        drop(file);
+        return Ok(Err(error));
+    }
     old.map_or(Ok(()), |old| access::inherit(&file, &path, &old))?;
     file.sync_all()?;
     drop(file);
     fs::rename(&temporary.0, &path)?;
     // The file is replaced whatever happens now, and some systems cannot sync a folder.
     let _ = File::open(folder).and_then(|folder| folder.sync_all());
-    Ok(())
+    Ok(Ok(()))
 }
 
 /// The file that writing to `path` would change, whether or not it exists yet.

@@ -31,6 +31,21 @@ pub(super) trait Sink {
     }
 }
 
+/// For a reading that only finds sizes.
+pub(super) struct Nowhere;
+
+impl Sink for Nowhere {
+    #[inline(always)]
+    fn put(&mut self, _: usize, _: &[u8]) -> Fallible<()> {
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn zero(&mut self, _: usize, _: usize) -> Fallible<()> {
+        Ok(())
+    }
+}
+
 pub(super) struct InPlace<'a>(pub &'a mut [MaybeUninit<u8>]);
 
 impl Sink for InPlace<'_> {

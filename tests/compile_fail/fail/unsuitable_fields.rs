@@ -22,6 +22,8 @@ struct Unsuitable {
     optional: Option<Vec<u8>>,
     #[layout(align = 64)]
     files: Vec<File>,
+    #[layout(default)]
+    never_missing: std::num::NonZero<u8>,
 }
 
 fn main() {}

@@ -2,8 +2,9 @@ use cunest::{Arena, Device, DeviceLayout, Error, Host, Managed, Memory, Pinned, 
 use cunest_standin::{Config, Kind};
 
 use crate::flat::{EDGES, NODE_BYTES, fail_each_call, on_standin, run, swap_edges};
-use cunest_test_support::every_kind;
 use cunest_test_support::graph::{Node, edges, graph};
+use cunest_test_support::later::{self, DROPPED, Later};
+use cunest_test_support::{every_kind, more_kinds};
 
 fn image_of<T: DeviceLayout>(value: &T) -> Vec<u8> {
     Arena::build(Host::new(), value).unwrap().save_to_bytes().unwrap()
@@ -26,6 +27,21 @@ fn an_image_loads_into_each_kind() {
             loads(Managed::new(stream).unwrap(), &every_kind::value());
         });
     }
+}
+
+#[test]
+fn an_image_migrates_into_each_kind() {
+    fn migrates(memory: impl Memory) {
+        let image = image_of(&Vec::from_iter((0..300).map(|_| more_kinds::value())));
+        let arena = Arena::<Vec<Later>, _>::migrate_from_bytes(memory, &image, DROPPED).unwrap();
+        arena.check().unwrap();
+        assert!(arena.to_host().unwrap().into_iter().eq((0..300).map(|_| later::value())));
+    }
+    on_standin(Config::default(), |_, stream| {
+        migrates(Device::new(stream).unwrap());
+        migrates(Pinned::new(stream).unwrap());
+        migrates(Managed::new(stream).unwrap());
+    });
 }
 
 #[test]

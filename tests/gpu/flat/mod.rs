@@ -2,6 +2,7 @@
 
 mod copies;
 mod edits;
+mod files;
 mod mixed;
 mod pools;
 #[cfg(target_os = "linux")]

@@ -1,18 +1,29 @@
 use cunest::{Arena, DeviceLayout, Error, Host, Memory, Options};
 
-use crate::image::round_trip::{VERSION_1, image_of};
+use crate::image::round_trip::{VERSION_1, VERSION_2, image_of};
 use cunest_test_support::every_kind::EveryKind;
-use cunest_test_support::forge::{HEADER_BYTES, load_strictly, repair};
+use cunest_test_support::forge::{
+    HEADER_BYTES, as_version_1, load_strictly, migrate_strictly, repair, schema_range,
+};
+use cunest_test_support::later::{DROPPED, Later};
+use cunest_test_support::more_kinds::MoreKinds;
 
 /// The error for the image of `value` with `bytes` put at `offset`, and its checksums repaired.
+/// The offset is that in version 1, and both versions must give the same error.
 fn forged<T: DeviceLayout>(value: &T, offset: usize, bytes: &[u8]) -> String {
-    let mut image = image_of(value);
-    image[offset..offset + bytes.len()].copy_from_slice(bytes);
-    repair(&mut image);
-    load_strictly::<T>(&image).unwrap_err().to_string()
+    let image = image_of(value);
+    let [old, new] = [as_version_1(&image), image].map(|mut image| {
+        let schema = schema_range(&image);
+        let offset = if offset < schema.start { offset } else { offset + schema.len() };
+        image[offset..offset + bytes.len()].copy_from_slice(bytes);
+        repair(&mut image);
+        load_strictly::<T>(&image).unwrap_err().to_string()
+    });
+    assert_eq!(old, new);
+    new
 }
 
-/// Where the body of an image with so many pools starts.
+/// Where the body starts in an image of version 1 with so many pools.
 const fn body(pools: usize) -> usize {
     HEADER_BYTES + 16 * pools
 }
@@ -52,9 +63,31 @@ fn every_changed_byte_is_reported_as_such() {
 }
 
 #[test]
+fn so_is_every_cut_and_changed_byte_of_version_2() {
+    let schema = schema_range(VERSION_2);
+    for offset in HEADER_BYTES..VERSION_2.len() {
+        let mut image = VERSION_2.to_vec();
+        image[offset] ^= 1 << (offset % 8);
+        for (image, is_cut) in [(&image[..], false), (&VERSION_2[..offset], true)] {
+            let loaded = load_strictly::<MoreKinds>(image).unwrap_err();
+            let migrated = migrate_strictly::<Later>(image, DROPPED).unwrap_err();
+            assert_eq!(loaded.to_string(), migrated.to_string());
+            let expected = match offset {
+                _ if is_cut => "the image is cut short",
+                _ if offset >= schema.end => "the body's checksum does not match",
+                _ if (schema.start..schema.start + 8).contains(&offset) => "schema",
+                _ => "the checksum of the table and the schema does not match",
+            };
+            assert!(loaded.to_string().contains(expected), "{offset}: {loaded}");
+            assert!(is_cut || matches!(loaded, Error::Altered { .. }));
+        }
+    }
+}
+
+#[test]
 fn damage_anywhere_in_a_large_image_is_found() {
     let image = image_of(&vec![vec![7u8; 2 << 20], vec![8; 2 << 20]]);
-    for offset in [body(3) + 15, image.len() / 2, image.len() - 1] {
+    for offset in [schema_range(&image).end + 15, image.len() / 2, image.len() - 1] {
         let mut image = image.clone();
         image[offset] ^= 0x40;
         let error = load_strictly::<Vec<Vec<u8>>>(&image).unwrap_err();
@@ -68,13 +101,13 @@ fn appended_bytes_other_types_and_newer_versions_each_say_so() {
     image.push(0);
     assert_eq!(
         load_strictly::<u8>(&image).unwrap_err().to_string(),
-        "the data was altered: the image had 81 bytes, and now has 82"
+        "the data was altered: the image had 91 bytes, and now has 92"
     );
     let error = load_strictly::<Vec<i32>>(&image_of(&vec![1u32])).unwrap_err();
     assert!(matches!(error, Error::OtherType { root, .. } if root == "Vec<i32>"));
     assert_eq!(
-        forged(&1u8, 8, &[2]),
-        "the image has format version 2, and this release of cunest reads up to 1"
+        forged(&1u8, 8, &[3]),
+        "the image has format version 3, and this release of cunest reads up to 2"
     );
     assert!(matches!(load_strictly::<u8>(b"PAR1"), Err(Error::NotAnImage)));
 }
@@ -150,7 +183,7 @@ fn nesting_has_the_same_limit_as_a_build() {
     #[derive(DeviceLayout)]
     struct Chain(Vec<Chain>);
     let chain = |depth: u64| {
-        let mut image = image_of(&Chain(vec![]))[..body(1)].to_vec();
+        let mut image = as_version_1(&image_of(&Chain(vec![])))[..body(1)].to_vec();
         let lengths = (0..=depth).map(|level| u64::from(level < depth));
         image.extend([depth, 16 * depth].into_iter().chain(lengths).flat_map(u64::to_le_bytes));
         repair(&mut image);

@@ -1,7 +1,9 @@
-//! Tests of `save` and `load` on the host.
+//! Tests of `save`, `load` and `migrate` on the host.
 
 #[cfg(target_os = "linux")]
 mod access;
 mod damage;
 mod files;
+mod migrate;
 mod round_trip;
+mod schema;

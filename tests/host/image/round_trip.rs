@@ -3,8 +3,11 @@ use std::fmt::Debug;
 use cunest::{Arena, Columns, DeviceLayout, Host, Options, path};
 
 use cunest_test_support::every_kind::{self, EveryKind};
+use cunest_test_support::forge::{as_version_1, body, repair};
+use cunest_test_support::more_kinds::{self, MoreKinds};
 
 pub const VERSION_1: &[u8] = include_bytes!("../../image/version-1.cunest");
+pub const VERSION_2: &[u8] = include_bytes!("../../image/version-2.cunest");
 
 pub fn image_of<T: DeviceLayout>(value: &T) -> Vec<u8> {
     Arena::build(Host::new(), value).unwrap().save_to_bytes().unwrap()
@@ -27,8 +30,15 @@ fn the_committed_image_of_version_1_loads() {
 }
 
 #[test]
-fn saving_still_gives_the_committed_image() {
-    assert!(image_of(&every_kind::value()) == VERSION_1);
+fn the_committed_image_of_version_2_loads() {
+    let arena = Arena::<MoreKinds, _>::load_from_bytes(Host::new(), VERSION_2).unwrap();
+    assert_eq!(arena.to_host().unwrap(), more_kinds::value());
+}
+
+#[test]
+fn saving_still_gives_the_committed_images() {
+    assert!(image_of(&more_kinds::value()) == VERSION_2);
+    assert!(as_version_1(&image_of(&every_kind::value())) == VERSION_1);
 }
 
 #[test]
@@ -39,12 +49,12 @@ fn the_bytes_are_as_documented() {
         b: Vec<i32>,
     }
     let image = image_of(&vec![A { id: 1, b: vec![10, 20] }, A { id: 2, b: vec![] }]);
-    assert_eq!(image[..16], *b"\x89CUNEST\n\x01\0\0\0\x03\0\0\0");
+    assert_eq!(image[..16], *b"\x89CUNEST\n\x02\0\0\0\x03\0\0\0");
     assert_eq!(image[64..112], [1u64, 16, 2, 48, 2, 8].map(u64::to_le_bytes).concat());
-    assert_eq!(image[112..], [2u32, 0, 1, 2, 0, 10, 20, 2, 0, 0].map(u32::to_le_bytes).concat());
+    assert_eq!(body(&image), [2u32, 0, 1, 2, 0, 10, 20, 2, 0, 0].map(u32::to_le_bytes).concat());
     let mut repaired = image.clone();
     repaired[32..64].fill(0);
-    cunest_test_support::forge::repair(&mut repaired);
+    repair(&mut repaired);
     assert_eq!(repaired, image);
 }
 
@@ -83,7 +93,7 @@ fn scalars_and_characters_may_straddle_the_chunks_of_a_large_image() {
 fn guards_and_spare_capacity_leave_no_trace() {
     let guarded = Host::with_options(Options::new().guard_bytes(24));
     let arena = Arena::build(guarded.clone(), &every_kind::value()).unwrap();
-    assert!(arena.save_to_bytes().unwrap() == VERSION_1);
+    assert!(arena.save_to_bytes().unwrap() == image_of(&every_kind::value()));
     let loaded = Arena::<EveryKind, _>::load_from_bytes(guarded, VERSION_1).unwrap();
     assert_eq!(loaded.to_host().unwrap(), every_kind::value());
 

@@ -10,8 +10,7 @@ use cunest::{Adapter, Arena, DeviceLayout, Host};
 fn root_bytes<T: DeviceLayout + PartialEq + Debug>(value: T) -> Vec<u8> {
     let arena = Arena::build(Host::new(), &value).unwrap();
     assert_eq!(arena.to_host().unwrap(), value);
-    arena.save_to_bytes().unwrap()[64 + 16 * cunest::Plan::of(&value).unwrap().pools().len()..]
-        .to_vec()
+    cunest_test_support::forge::body(&arena.save_to_bytes().unwrap()).to_vec()
 }
 
 const ONE: usize = 1;

@@ -12,7 +12,9 @@ pub mod examples;
 pub mod forge;
 pub mod graph;
 pub mod kernels;
+pub mod later;
 pub mod model;
+pub mod more_kinds;
 mod needs;
 pub mod patches;
 pub mod rig;
@@ -22,4 +24,6 @@ pub mod wide;
 #[cfg(feature = "examples")]
 pub mod xgboost;
 
+#[cfg(feature = "half")]
+pub use half;
 pub use needs::{cxx, data, gdb, managed_allowed, need, nvcc, nvrtc};
