@@ -4,6 +4,11 @@
 #[cfg(not(all(target_pointer_width = "64", target_endian = "little")))]
 compile_error!("cunest needs a 64-bit little-endian target, as CUDA does");
 
+const _: () = assert!(
+    cudarc::driver::sys::CUDA_VERSION >= 12000,
+    "cunest needs CUDA 12.0 or later. If an older nvcc is on the path, build with CUDARC_CUDA_VERSION=12000"
+);
+
 // Derived code names the crate `::cunest`, here too.
 #[cfg(test)]
 extern crate self as cunest;

@@ -1,13 +1,10 @@
 //! Calls NVRTC. cudarc's safe wrapper takes no in-memory header and gives no cubin.
 
-use std::ffi::{CStr, CString, c_char};
+use std::ffi::{CString, c_char};
 
 use cudarc::nvrtc::sys::{self, nvrtcProgram, nvrtcResult};
 
 use crate::error::{Error, Result};
-
-/// The name under which a source can include its header.
-pub(super) const HEADER_NAME: &CStr = c"cunest.cuh";
 
 /// Without this, a missing library is a panic inside cudarc.
 fn require_library() -> Result<()> {
@@ -33,6 +30,15 @@ fn outcome(call: &'static str, code: nvrtcResult) -> Result<()> {
         nvrtcResult::NVRTC_SUCCESS => Ok(()),
         _ => Err(Error::Compile { log: format!("{call} failed with {code:?}") }),
     }
+}
+
+/// The major and the minor version.
+pub(super) fn version() -> Result<(i32, i32)> {
+    require_library()?;
+    let (mut major, mut minor): (i32, i32) = (0, 0);
+    // SAFETY: both are writable.
+    outcome("nvrtcVersion", unsafe { sys::nvrtcVersion(&mut major, &mut minor) })?;
+    Ok((major, minor))
 }
 
 /// The compute capabilities that this NVRTC knows, such as 90.
@@ -88,28 +94,38 @@ fn c_string(text: &str) -> Result<CString> {
     })
 }
 
+fn c_strings<'t>(texts: impl Iterator<Item = &'t String>) -> Result<Vec<CString>> {
+    texts.map(|text| c_string(text)).collect()
+}
+
+fn pointers_to(strings: &[CString]) -> Vec<*const c_char> {
+    strings.iter().map(|string| string.as_ptr()).collect()
+}
+
+/// `headers` are names and texts.
 pub(super) fn compile(
     name: &str,
     source: &str,
-    header: &str,
+    headers: &[(String, String)],
     options: &[String],
 ) -> Result<Compilation> {
     require_library()?;
-    let (name, source, header) = (c_string(name)?, c_string(source)?, c_string(header)?);
-    let options: Vec<CString> =
-        options.iter().map(|option| c_string(option)).collect::<Result<_>>()?;
-    let pointers: Vec<*const c_char> = options.iter().map(|option| option.as_ptr()).collect();
+    let (name, source) = (c_string(name)?, c_string(source)?);
+    let header_names: Vec<CString> = c_strings(headers.iter().map(|(name, _)| name))?;
+    let header_texts: Vec<CString> = c_strings(headers.iter().map(|(_, text)| text))?;
+    let options: Vec<CString> = c_strings(options.iter())?;
+    let pointers: Vec<*const c_char> = pointers_to(&options);
 
     let mut program: nvrtcProgram = std::ptr::null_mut();
-    // SAFETY: every string is terminated, and there is one header with one name.
+    // SAFETY: every string is terminated, and there are as many headers as names.
     outcome("nvrtcCreateProgram", unsafe {
         sys::nvrtcCreateProgram(
             &mut program,
             source.as_ptr(),
             name.as_ptr(),
-            1,
-            &header.as_ptr(),
-            &HEADER_NAME.as_ptr(),
+            headers.len() as i32,
+            pointers_to(&header_texts).as_ptr(),
+            pointers_to(&header_names).as_ptr(),
         )
     })?;
     let compilation = Compilation(program);

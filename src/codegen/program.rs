@@ -2,10 +2,12 @@
 
 use cudarc::driver::CudaStream;
 
-use super::header::Header;
-use super::nvrtc::{self, Compilation, HEADER_NAME};
+use super::header::{Header, Parts};
+use super::nvrtc::{self, Compilation};
+use super::remedies;
 use super::scan::{signature_line, signature_lines};
 use super::symbols::Symbols;
+use super::unit::Input;
 use crate::error::{Error, Result};
 
 /// What a compilation makes, and for which compute capability.
@@ -24,6 +26,26 @@ impl Output {
             Some(older) if older < card => Self::Ptx(older as u32),
             _ => Self::Cubin(card as u32),
         })
+    }
+
+    /// Names both versions if `error` came of a card that is too old for this NVRTC.
+    fn explain(self, error: Error) -> Error {
+        let (Self::Ptx(card) | Self::Cubin(card)) = self;
+        let Error::Compile { log } = &error else { return error };
+        let oldest: Option<i32> = nvrtc::architectures().unwrap_or_default().into_iter().min();
+        let (Some(oldest), Ok((major, minor))) = (oldest, nvrtc::version()) else { return error };
+        if card >= oldest as u32 {
+            return error;
+        }
+        let dotted = |capability: u32| format!("{}.{}", capability / 10, capability % 10);
+        let (card, oldest): (String, String) = (dotted(card), dotted(oldest as u32));
+        Error::Compile {
+            log: format!(
+                "NVRTC {major}.{minor} cannot compile for compute capability {card}, since the oldest \
+                 that it knows is {oldest}. For 6.0 to 7.2, put the NVRTC of CUDA 12 on the library \
+                 path in its place.\n{log}"
+            ),
+        }
     }
 
     pub fn of(self, compilation: &Compilation) -> Result<Vec<u8>> {
@@ -136,16 +158,8 @@ impl Program {
 
     /// `signatures` go after the source. With `None`, the header leaves out all that they need.
     fn compile(&self, output: Output, signatures: Option<&str>) -> Result<Compilation> {
-        let include: String = format!("#include {HEADER_NAME:?}");
         let source: &str = self.source.strip_prefix('\u{feff}').unwrap_or(&self.source);
-        let places_header: bool = self.header.has_existing_types()
-            || source.lines().any(|line| line.trim_start().starts_with(&include));
-        let mut whole: String = if places_header {
-            format!("{source}\n\n{include}\n")
-        } else {
-            format!("{include}\n#line 1\n{source}\n")
-        };
-        whole.extend(signatures.map(|lines| format!("\n{lines}")));
+        let header: Parts = self.header.parts()?;
         let architecture: String = match output {
             Output::Ptx(capability) => format!("compute_{capability}"),
             Output::Cubin(capability) => format!("sm_{capability}"),
@@ -161,6 +175,8 @@ impl Program {
             .extend((!self.options.iter().any(names_standard)).then(|| "--std=c++17".to_owned()));
         options.extend(signatures.is_none().then(|| "-DCUNEST_NO_SIGNATURES".to_owned()));
         options.extend(self.options.iter().cloned());
-        nvrtc::compile(&self.file_name, &whole, &self.header.text()?, &options)
+        let input = Input { source, header: &header, options: &options };
+        remedies::compile(&self.file_name, &input, signatures.unwrap_or(""))
+            .map_err(|error| output.explain(error))
     }
 }

@@ -1,6 +1,8 @@
 //! Guesses from a source's text which kernels it declares, so that one compilation can also give
 //! their signatures. A wrong guess costs only time: the compiler has the last word.
 
+use super::lexing::{is_in_name, tokens, without_comments_and_literals};
+
 /// The line of C++ that leaves the signature of the kernel `name` in a module.
 pub(super) fn signature_line(name: &str) -> String {
     format!("CUNEST_SIGNATURE({name});\n")
@@ -82,53 +84,6 @@ impl<'s> Scanner<'s> {
         }
         name.filter(|name| name.starts_with(is_in_name))
     }
-}
-
-fn is_in_name(letter: char) -> bool {
-    letter.is_alphanumeric() || matches!(letter, '_' | ':')
-}
-
-/// Names with their `::`s, and single other characters.
-fn tokens(mut line: &str) -> impl Iterator<Item = &str> {
-    std::iter::from_fn(move || {
-        line = line.trim_start();
-        let first: char = line.chars().next()?;
-        let name_len: usize = line.find(|letter| !is_in_name(letter)).unwrap_or(line.len());
-        let token: &str;
-        (token, line) = line.split_at(name_len.max(first.len_utf8()));
-        Some(token)
-    })
-}
-
-/// Also joins the lines that end in a backslash.
-fn without_comments_and_literals(source: &str) -> String {
-    let source: String = source.replace("\\\r\n", "").replace("\\\n", "");
-    let (mut code, mut rest): (String, &str) = (String::new(), &source);
-    while let Some(first) = rest.chars().next() {
-        // A quote after a digit separates digits.
-        let is_quote: bool =
-            first == '"' || first == '\'' && !code.ends_with(|last: char| last.is_ascii_digit());
-        let skipped: Option<usize> = if rest.starts_with("//") {
-            rest.find('\n')
-        } else if let Some(comment) = rest.strip_prefix("/*") {
-            comment.find("*/").map(|len| len + 4)
-        } else if is_quote {
-            let mut escaped: bool = true;
-            let is_end = |letter: char| {
-                let ends: bool = !escaped && letter == first || letter == '\n';
-                escaped = !escaped && letter == '\\';
-                ends
-            };
-            rest.find(is_end).map(|len| len + usize::from(rest[len..].starts_with(first)))
-        } else {
-            code.push(first);
-            rest = &rest[first.len_utf8()..];
-            continue;
-        };
-        code.push(' ');
-        rest = &rest[skipped.unwrap_or(rest.len())..];
-    }
-    code
 }
 
 #[cfg(test)]

@@ -179,10 +179,10 @@ mod tests {
 
     #[test]
     fn each_kernel_compiles_alone_and_agrees_with_its_parameters() {
-        let Some(()) = cunest_test_support::nvrtc() else { return };
+        let Some([oldest, _]) = cunest_test_support::nvrtc_cards() else { return };
         assert_eq!(ALL.len(), SOURCE.matches("__global__").count());
         for (kernel, name) in ALL.iter().map(|&kernel| (kernel, kernel.name())) {
-            let ptx = program(&[kernel]).to_ptx(75).unwrap_or_else(|error| panic!("{error}"));
+            let ptx = program(&[kernel]).to_ptx(oldest).unwrap_or_else(|error| panic!("{error}"));
             assert_eq!(ptx.matches(".entry ").count(), 1);
             assert!(ptx.contains(&format!(".entry cunest_{name}(")));
         }
@@ -190,7 +190,7 @@ mod tests {
 
     #[test]
     fn each_row_kernel_compiles_alone_and_each_fold_and_number_type_does_in_one() {
-        let Some(()) = cunest_test_support::nvrtc() else { return };
+        let Some([oldest, _]) = cunest_test_support::nvrtc_cards() else { return };
         use crate::schema::Scalar::*;
         let mut numbers = [U8, I8, U16, I16, U32, I32, U64, I64, U128, I128, F16, Bf16, F32, F64]
             .into_iter()
@@ -207,8 +207,9 @@ mod tests {
             let is_plain = [nth % 2 == 0; 2];
             let kernel =
                 Kernel::Rows(RowKernel { fold, number, is_plain, ..RowKernel::untyped(name) });
-            let ptx =
-                program(&[kernel]).to_ptx(75).unwrap_or_else(|error| panic!("{kernel:?}: {error}"));
+            let ptx = program(&[kernel])
+                .to_ptx(oldest)
+                .unwrap_or_else(|error| panic!("{kernel:?}: {error}"));
             assert_eq!(ptx.matches(".entry ").count(), 1);
             assert!(ptx.contains(&format!(".entry cunest_{name}(")));
         }

@@ -2,13 +2,14 @@
 
 use cudarc::driver::CudaStream;
 use cudarc::driver::sys::{
-    CUdevice_attribute as Attribute, CUmem_advise, CUmemAttach_flags, CUmemLocation,
+    CUDA_VERSION, CUdevice_attribute as Attribute, CUmem_advise, CUmemAttach_flags, CUmemLocation,
+    CUresult, CUstream,
 };
 
 use super::driver::{Bound, call};
 use crate::error::{Error, ErrorKind, Result};
 
-/// The first driver with the prefetch and advice calls that every binding from here on has.
+/// The first driver, and the first of cudarc's bindings, with the prefetch and advice calls used here.
 const HINTS_SINCE: i32 = 12020;
 
 #[derive(Clone, Copy, Debug)]
@@ -55,7 +56,8 @@ impl ManagedSupport {
             || bound.attribute(
                 Attribute::CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES,
             )? != 0;
-        Ok(Self { concurrent, hints: concurrent && version >= HINTS_SINCE, has_page_cache })
+        let hints: bool = concurrent && version.min(CUDA_VERSION as i32) >= HINTS_SINCE;
+        Ok(Self { concurrent, hints, has_page_cache })
     }
 
     /// The room on the card for a handle that holds `held` bytes.
@@ -124,13 +126,34 @@ pub(super) unsafe fn give_hint(
         Hint::ReadMostly(false) => Some(CUmem_advise::CU_MEM_ADVISE_UNSET_READ_MOSTLY),
         Hint::AfterBuild | Hint::PrefetchToDevice | Hint::PrefetchToHost => None,
     };
+    #[allow(unused_imports, clippy::wildcard_imports)]
+    use cudarc::driver::sys::*;
+    let call: &str = if advice.is_some() { "cuMemAdvise_v2" } else { "cuMemPrefetchAsync_v2" };
+    let _mode = bound.relax_for(call);
     // SAFETY: the caller's promise.
-    unsafe {
+    let code: CUresult = unsafe {
         match advice {
-            Some(advice) => call!(bound, cuMemAdvise_v2(address, bytes, advice, location)),
-            None => {
-                call!(bound, cuMemPrefetchAsync_v2(address, bytes, location, 0, stream.cu_stream()))
-            }
+            Some(advice) => cuMemAdvise_v2(address, bytes, advice, location),
+            None => cuMemPrefetchAsync_v2(address, bytes, location, 0, stream.cu_stream()),
         }
-    }
+    };
+    bound.outcome(call, code)
+}
+
+// These two let the crate build on older bindings, with which no hint is given.
+
+#[allow(dead_code, non_snake_case, reason = "the glob import above hides it, if cudarc has it")]
+unsafe fn cuMemAdvise_v2(_: u64, _: usize, _: CUmem_advise, _: CUmemLocation) -> CUresult {
+    CUresult::CUDA_ERROR_NOT_SUPPORTED
+}
+
+#[allow(dead_code, non_snake_case, reason = "the glob import above hides it, if cudarc has it")]
+unsafe fn cuMemPrefetchAsync_v2(
+    _: u64,
+    _: usize,
+    _: CUmemLocation,
+    _: u32,
+    _: CUstream,
+) -> CUresult {
+    CUresult::CUDA_ERROR_NOT_SUPPORTED
 }

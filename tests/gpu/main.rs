@@ -4,6 +4,8 @@
 mod rig;
 
 mod checked;
+#[cfg(feature = "half")]
+mod compiling;
 mod examples;
 mod flat;
 mod graphs;

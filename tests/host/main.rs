@@ -1,6 +1,7 @@
 //! Tests that need nothing, or only compilers. None loads a driver.
 
 mod columns;
+mod compiling;
 mod cxx;
 mod errors;
 mod examples;

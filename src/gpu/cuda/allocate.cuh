@@ -38,7 +38,11 @@ struct PoolRoom {
 struct Peers {
   unsigned lanes;
 
+#if __CUDA_ARCH__ >= 700
   CUNEST_DEVICE explicit Peers(size_type key) : lanes(__match_any_sync(__activemask(), key)) {}
+#else
+  CUNEST_DEVICE explicit Peers(size_type key) : lanes(match_by_ballots(key)) {}
+#endif
   CUNEST_DEVICE unsigned below() const { return lanes & ((1u << lane()) - 1); }
   CUNEST_DEVICE unsigned last() const { return 31 - __clz(lanes); }
 

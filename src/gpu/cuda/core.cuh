@@ -45,6 +45,10 @@ using size_type = unsigned long long;
 // Lets `T*` be spelt in front of a name even when T is an array.
 template <class T> using Pointer = T*;
 
+namespace detail {
+struct Text;
+}
+
 // A row. Const is deep: a const row has const elements.
 template <class T> struct Slice {
   using value_type = T;
@@ -69,6 +73,10 @@ template <class T> struct Slice {
   }
   CUNEST_FN void truncate(size_type n) {
     if (n < len) len = n;
+  }
+  // For a row of text. `prefix` is another, or a C string.
+  template <class Prefix, class Text = detail::Text> CUNEST_FN bool starts_with(const Prefix& prefix) const {
+    return Text(*this).starts_with(prefix);
   }
 };
 
@@ -95,6 +103,10 @@ template <class T> struct CompactSlice {
   }
   CUNEST_FN void truncate(size_type n) {
     if (n < size()) bits = (bits & 0xffffffffffffull) | (n << 48);
+  }
+  // For a row of text. `prefix` is another, or a C string.
+  template <class Prefix, class Text = detail::Text> CUNEST_FN bool starts_with(const Prefix& prefix) const {
+    return Text(*this).starts_with(prefix);
   }
 
  private:

@@ -125,13 +125,32 @@ CUNEST_DEVICE size_type sum_lengths(size_type length) {
   return from_lane(sum_lengths_through_lane(length), 31);
 }
 
+// The active lanes that have this lane's `key`, for cards with no instruction that finds them.
+CUNEST_DEVICE unsigned match_by_ballots(size_type key) {
+  const unsigned active = __activemask();
+  unsigned mine = 0;
+  for (unsigned left = active; left;) {
+    const bool is_same = key == __shfl_sync(active, key, __ffs(left) - 1);
+    const unsigned same = __ballot_sync(active, is_same);
+    if (is_same) mine = same;
+    left &= ~same;
+  }
+  return mine;
+}
+
 // Lane 0 calls it once its warp has written its part of some work, of which there are `others` more.
 // It gives how many came before, and leaves `arrivals` at 0 after the last. Only the last acquires
 // the parts, since that empties the cache that other warps read.
 CUNEST_DEVICE unsigned arrive(unsigned* arrivals, unsigned others) {
   unsigned arrived;
+#if __CUDA_ARCH__ >= 700
   asm volatile("atom.release.gpu.inc.u32 %0, [%1], %2;" : "=r"(arrived) : "l"(arrivals), "r"(others) : "memory");
   if (arrived == others) asm volatile("fence.acq_rel.gpu;" ::: "memory");
+#else
+  __threadfence();
+  arrived = atomicInc(arrivals, others);
+  if (arrived == others) __threadfence();
+#endif
   return arrived;
 }
 

@@ -2,8 +2,6 @@
 //
 // The types are spelt as a list of numbers. The list is a template argument of a variable, and so a
 // part of its symbol in PTX and cubins alike. src/codegen/cpp_type.rs reads it.
-// A source may have defined any macro before this point, so every name that the other files do not
-// use has a prefix.
 #if defined(__CUDACC__) && !defined(CUNEST_SIGNATURE) && !defined(CUNEST_NO_SIGNATURES)
 #if __cplusplus >= 201703L || (defined(_MSVC_LANG) && _MSVC_LANG >= 201703L)
 #define CUNEST_SIGNATURE_CUH

@@ -5,7 +5,7 @@
 mod attributes;
 mod changing;
 mod collections;
-mod common;
+pub mod common;
 mod costs;
 mod existing;
 mod extremes;

@@ -26,4 +26,6 @@ pub mod xgboost;
 
 #[cfg(feature = "half")]
 pub use half;
-pub use needs::{cxx, data, gdb, managed_allowed, need, nvcc, nvrtc};
+pub use needs::{
+    cxx, data, gdb, managed_allowed, need, nvcc, nvrtc, nvrtc_cards, nvrtc_version, toolkit,
+};

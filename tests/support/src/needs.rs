@@ -1,7 +1,7 @@
 //! Finds what a test needs, or says that the test is skipped.
 //!
 //! `CUNEST_REQUIRE` turns skips into failures. It is `all`, or a list such as `nvrtc,cxx` from
-//! `gpu`, `nvrtc`, `nvcc`, `cxx`, `gdb`, `rustc`, `data`, `root` and `xattr`.
+//! `gpu`, `nvrtc`, `toolkit`, `nvcc`, `cxx`, `gdb`, `rustc`, `data`, `root` and `xattr`.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -40,6 +40,38 @@ pub fn nvrtc() -> Option<()> {
     static PRESENT: LazyLock<bool> =
         LazyLock::new(|| unsafe { cunest::cudarc::nvrtc::sys::is_culib_present() });
     need("nvrtc", PRESENT.then_some(()), "NVRTC is not on the library path")
+}
+
+/// The oldest and the newest compute capability that both cunest and this NVRTC support.
+pub fn nvrtc_cards() -> Option<[u32; 2]> {
+    use cunest::cudarc::nvrtc::sys;
+    nvrtc()?;
+    let mut count: i32 = 0;
+    // SAFETY: `count` is writable.
+    unsafe { sys::nvrtcGetNumSupportedArchs(&mut count) }.result().unwrap();
+    let mut known: Vec<i32> = vec![0; count as usize];
+    // SAFETY: there is room for `count`.
+    unsafe { sys::nvrtcGetSupportedArchs(known.as_mut_ptr()) }.result().unwrap();
+    Some([*known.iter().min()?.max(&60) as u32, *known.iter().max()? as u32])
+}
+
+/// The major and the minor version.
+pub fn nvrtc_version() -> Option<(i32, i32)> {
+    nvrtc()?;
+    let (mut major, mut minor): (i32, i32) = (0, 0);
+    // SAFETY: both are writable.
+    unsafe { cunest::cudarc::nvrtc::sys::nvrtcVersion(&mut major, &mut minor) }.result().unwrap();
+    Some((major, minor))
+}
+
+/// NVRTC, and the headers of a toolkit for it to read.
+pub fn toolkit() -> Option<()> {
+    static PRESENT: LazyLock<bool> = LazyLock::new(|| {
+        let program = cunest::Program::new(cunest::Header::of::<u8>(), "#include <cuda_fp16.h>");
+        !program.to_ptx(80).is_err_and(|error| error.to_string().contains("no CUDA toolkit"))
+    });
+    nvrtc()?;
+    need("toolkit", PRESENT.then_some(()), "no toolkit's headers were found; set CUDA_HOME")
 }
 
 fn compiler(what: &str, variable: &str, default: &str) -> Option<Command> {

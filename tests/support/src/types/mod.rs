@@ -15,6 +15,7 @@ pub mod place;
 pub mod recursion;
 pub mod shapes;
 pub mod standard;
+pub mod text;
 
 /// Makes a test of each case, in the given place.
 #[macro_export]
@@ -73,6 +74,9 @@ macro_rules! type_cases {
                 an_aligned_pair_reads_as_double2_after_any_number_of_bytes
                 alignment_above_that_of_a_pool_moves_the_base
                 rows_two_structs_deep_hold_no_host_address
+            }
+            text {
+                strings_compare_as_they_do_in_rust
             }
         }
     };
