@@ -9,6 +9,8 @@ use super::matrix_market::{self, Matrix};
 use super::{columns, table::Table};
 use crate::{Result, text};
 
+const TWO_SIDES: &str = "each column numbers its own nodes, so the second's are called 1', 2', ..";
+
 #[derive(Debug)]
 enum Names {
     /// Each node is called by its place, counted from this number.
@@ -52,7 +54,13 @@ impl Graph {
             None => {
                 let (table, mut notes) = (Table::of(&text).map_err(describe)?, Vec::new());
                 let edges = columns::edges(&table, hints, &mut notes).map_err(describe)?;
-                Self { notes: notes.into_iter().map(describe).collect(), ..Self::of_edges(&edges)? }
+                let graph: Self = if is_bipartite(&text) {
+                    notes.push(Fault::new(1, TWO_SIDES));
+                    Self::of_two_sides(&edges)?
+                } else {
+                    Self::of_edges(&edges)?
+                };
+                Self { notes: notes.into_iter().map(describe).collect(), ..graph }
             }
         };
         if graph.neighbours.is_empty() { Err("there are no edges".into()) } else { Ok(graph) }
@@ -89,6 +97,12 @@ impl Graph {
         Ok(Self::new(Names::Given(places), neighbours))
     }
 
+    fn of_two_sides(edges: &[[&str; 2]]) -> Result<Self> {
+        let targets: Vec<String> = edges.iter().map(|[_, to]| format!("{to}'")).collect();
+        let pairs = edges.iter().zip(&targets).map(|([from, _], to)| [*from, to.as_str()]);
+        Self::of_edges(&pairs.collect::<Vec<[&str; 2]>>())
+    }
+
     /// Gives each pair of joined nodes one edge each way, however often the file had them.
     pub fn make_undirected(&mut self) {
         let mut both_ways: Vec<Vec<u32>> = self.neighbours.clone();
@@ -114,6 +128,11 @@ impl Graph {
         };
         Ok(place.ok_or_else(|| format!("the graph has no node {name:?}"))?)
     }
+}
+
+/// KONECT's files say so in their first comment.
+fn is_bipartite(text: &str) -> bool {
+    text.strip_prefix('%').and_then(|rest| rest.split_whitespace().next()) == Some("bip")
 }
 
 /// Only numbers that a double holds exactly.

@@ -107,6 +107,14 @@ fn a_header_names_the_columns() {
 }
 
 #[test]
+fn the_sides_of_a_bipartite_graph_stay_apart() {
+    let graph = Graph::parse(b"% bip unweighted\n% 3 2 2\n1 1\n1 2\n2 1\n").unwrap();
+    assert_eq!(graph.neighbours, [vec![1, 2], vec![], vec![], vec![1]]);
+    assert_eq!(["1", "1'", "2'", "2"].map(|name| graph.node(name).unwrap()), [0, 1, 2, 3]);
+    assert!(graph.notes[0].starts_with("line 1: each column numbers its own nodes"));
+}
+
+#[test]
 fn what_is_assumed_is_noted() {
     let header = |a, b| format!("line 1: this is taken as a header, for edges from `{a}` to `{b}`");
     let index = "line 2: the first column is taken as an index that the header leaves out";
