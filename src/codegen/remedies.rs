@@ -14,7 +14,8 @@ use crate::error::{Error, Result};
 
 /// What NVRTC includes unasked. `-D` options reach into it.
 const BUILT_IN_HEADER: &str = "__nv_nvrtc_builtin_header.h";
-const MISSING_FILE: &str = "cannot open source file ";
+/// After "cannot", or "could not" if there is no folder to search.
+const MISSING_FILE: &str = " open source file ";
 
 /// Compiles `input`, followed by `signatures`.
 pub(super) fn compile(file_name: &str, input: &Input<'_>, signatures: &str) -> Result<Compilation> {

@@ -5,7 +5,7 @@
 #if defined(__CUDACC_RTC__)
 #define CUNEST_FN __device__ __forceinline__
 // NVRTC has no offsetof.
-#define CUNEST_OFFSET_OF(type, member) ((::cunest::size_type)__INTADDR__(&(((type*)0)->member)))
+#define CUNEST_OFFSET_OF(type, member) ((unsigned long long)__INTADDR__(&(((type*)0)->member)))
 #elif defined(__CUDACC__)
 #include <stddef.h>
 #define CUNEST_FN __host__ __device__ __forceinline__

@@ -179,5 +179,5 @@ fn the_signatures_code_has_no_name_that_a_macro_could_take() {
     let header = cunest::cuda_header::<u8>().unwrap();
     let (others, signatures) = header.split_once("!defined(CUNEST_SIGNATURE)").unwrap();
     let new: Vec<String> = words(signatures).difference(&words(others)).cloned().collect();
-    assert_eq!(new, ["ifdef"]);
+    assert_eq!(new, ["pop_macro"]);
 }

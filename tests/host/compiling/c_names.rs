@@ -9,6 +9,7 @@ const HEADERS: &str = "assert float inttypes limits math stddef stdint stdio std
 const USES: &str = r#"
 struct Two { uint8_t small; uint64_t wide; };
 static_assert(offsetof(Two, wide) == 8 && UINT64_C(1) << 63 > INT64_MAX && -INFINITY < -FLT_MAX, "");
+__device__ float lowest = -INFINITY;
 extern "C" __global__ void kernel(cunest::Slice<float> row, std::size_t i, uint32_t n, uint m) {
   row[i] = n < UINT32_MAX ? -INFINITY : NAN;
   row[m] = std::sqrt(row[0]) * M_PI + sqrt(n) + std::pow(row[1], 0.5) + pow(n, m) + (std::int16_t)n;

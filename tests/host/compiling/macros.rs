@@ -28,11 +28,11 @@ struct Event {
 
 const OWN_STRUCT: &str = "struct Own { float energy; };\n";
 
-/// Each name in the header but C++'s own and those that the test needs.
+/// Each name in the header but C++'s own, CUDA's, and those that the test needs.
 fn every_name(header: &Header) -> BTreeSet<String> {
     let text = header.text().unwrap();
     let kept = "and auto bool char const constexpr decltype define defined double extern false float \
-                int long not offsetof or static_assert stderr true unsigned using void Own energy";
+                global int long not offsetof or static_assert stderr true unsigned using void Own energy";
     let names: BTreeSet<String> = (text.lines().filter_map(|line| line.split("//").next()))
         .filter(|line| !line.starts_with('#'))
         .flat_map(|line| line.split(|c: char| !c.is_ascii_alphanumeric() && c != '_'))

@@ -64,10 +64,10 @@ fn cub_and_the_toolkits_standard_library_are_found() {
         #include <type_traits>
         static_assert(std::is_same_v<uint8_t, unsigned char> && std::numeric_limits<float>::max() == FLT_MAX);
         extern "C" __global__ void sum(cunest::Slice<float> row) {
-          __shared__ cub::BlockReduce<float, N>::TempStorage room;
-          row[0] = cub::BlockReduce<float, N>(room).Sum(row[threadIdx.x]);
+          __shared__ cub::BlockReduce<float, THREADS>::TempStorage room;
+          row[0] = cub::BlockReduce<float, THREADS>(room).Sum(row[threadIdx.x]);
         }"#;
-    assert!(ptx(program(source).option("-DN=128")).contains("shfl.sync.down"));
+    assert!(ptx(program(source).option("-DTHREADS=128")).contains("shfl.sync.down"));
 }
 
 #[test]
