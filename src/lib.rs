@@ -26,6 +26,8 @@ mod recycle;
 mod schema;
 mod scratch;
 mod sources;
+#[cfg(feature = "dlpack")]
+mod tensors;
 mod validate;
 
 #[doc(hidden)]
@@ -60,6 +62,10 @@ pub use memory::{
     Device, Fill, Footprint, GpuMemory, Host, HostVisible, Managed, Memory, Options, Pinned, Stats,
     Stream, open_gpu,
 };
+#[cfg(feature = "dlpack")]
+pub use ops::dlpack;
+#[cfg(feature = "nccl")]
+pub use ops::nccl;
 #[doc(inline)]
 pub use ops::patch::Patch;
 pub use ops::{flat, image, jagged, patch, rows};

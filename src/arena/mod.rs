@@ -1,6 +1,8 @@
 //! The owner of a laid-out value, its private state, and the host's access to its bytes.
 
 mod column;
+#[cfg(feature = "dlpack")]
+mod handover;
 mod known;
 mod ledger;
 mod lent;

@@ -27,7 +27,7 @@ pub enum ErrorKind {
     WrongVariant,
     /// A kernel, a file or a sender left bytes that are no valid value.
     InvalidData,
-    /// A file, a module or a kernel was made for other types, or by a later release.
+    /// A file, a module, a kernel, a tensor or another rank was made for other types, or by a later release.
     Mismatch,
     /// A pool is not a CSR array. [`compacted`](crate::Arena::compacted) often makes it one.
     NotFlat,
@@ -59,6 +59,8 @@ pub enum ErrorKind {
     ContextLost,
     /// Any other failure of the driver.
     Driver,
+    /// Another rank could not do its part of a transfer. The message has its error.
+    Peer,
 }
 
 impl ErrorKind {

@@ -22,6 +22,7 @@ const SOURCE: &str = concat!(
     include_str!("kernels/place.cu"),
     include_str!("kernels/compact.cu"),
     include_str!("kernels/copy.cu"),
+    include_str!("kernels/offsets.cu"),
 );
 
 macro_rules! kernels {
@@ -47,7 +48,7 @@ kernels! {
     FindShifts "find_shifts"  MoveElements "move_elements"  MoveDescriptors "move_descriptors"
     CopyMoved "copy_moved"  MoveRoute "move_route"  FindOffsets "find_offsets"
     CopyStrided "copy_strided"  CopyPieces "copy_pieces"  StashElements "stash_elements"
-    MoveAddresses "move_addresses"
+    MoveAddresses "move_addresses"  PlaceOffsets "place_offsets"
 }
 
 type ComputeCapability = (i32, i32);

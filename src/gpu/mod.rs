@@ -4,6 +4,7 @@
 //! from spans, and keeps them, so a kernel's parameters can name only memory that is ordered for it.
 
 mod compact;
+mod csr;
 mod holdings;
 mod library;
 mod list;
@@ -24,6 +25,7 @@ mod strided;
 mod walk;
 
 pub(crate) use compact::Compaction;
+pub(crate) use csr::{DeviceArray, Offsets, Verdict};
 pub(crate) use holdings::{Holding, Holdings};
 pub use library::preload_kernels;
 pub(crate) use params::{Appender, PoolRoom, Traversal};

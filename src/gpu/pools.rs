@@ -13,6 +13,8 @@ pub(crate) struct Pools<'a> {
     pub(super) scope: Scope<'a>,
     pub(super) plan: &'a Plan,
     pub(super) bytes: Span<'a>,
+    /// A pool whose rows lie in other memory, and that memory.
+    outside: Option<(usize, Span<'a>)>,
 }
 
 impl<'a> Pools<'a> {
@@ -20,7 +22,14 @@ impl<'a> Pools<'a> {
     pub fn new(scope: Scope<'a>, plan: &'a Plan, block: Span<'a>, shift: usize) -> Self {
         let bytes: Span<'a> = block.part(shift..shift + plan.size_bytes());
         assert!(scope.readable(&bytes, 0).is_multiple_of(plan.align() as u64));
-        Self { scope, plan, bytes }
+        Self { scope, plan, bytes, outside: None }
+    }
+
+    /// Takes `bytes` for `pool`, which has no room in the arena. Kernels only read them.
+    pub fn with_outside(self, pool: usize, bytes: Span<'a>) -> Self {
+        assert!(self.plan.extents[pool].bytes == 0 && self.plan.counters.is_none());
+        self.scope.readable(&bytes, 0);
+        Self { outside: Some((pool, bytes)), ..self }
     }
 
     pub fn scope(&self) -> Scope<'a> {
@@ -46,13 +55,21 @@ impl<'a> Pools<'a> {
         self.plan.counters.map_or(Ok(Vec::new()), fetch)
     }
 
+    /// The address of `pool`, and its bytes.
+    fn extent(&self, pool: usize) -> (u64, usize) {
+        match (&self.outside, self.plan.extents[pool]) {
+            (Some((outside, span)), _) if *outside == pool => (span.address, span.bytes),
+            (_, extent) => (self.bytes.address + extent.offset as u64, extent.bytes),
+        }
+    }
+
     /// The most elements that `pool` can hold.
     pub(super) fn capacity(&self, pool: usize) -> u64 {
-        (self.plan.extents[pool].bytes / self.schema().pools[pool].stride) as u64
+        (self.extent(pool).1 / self.schema().pools[pool].stride) as u64
     }
 
     pub(super) fn start(&self, pool: usize) -> u64 {
-        self.bytes.address + self.plan.extents[pool].offset as u64
+        self.extent(pool).0
     }
 
     pub fn refusal(&self, pool: usize, reason: &str) -> Error {
@@ -98,7 +115,7 @@ impl<'a> Pools<'a> {
             length_mask,
             fixed_length,
             pool: self.start(index),
-            pool_bytes: self.plan.extents[index].bytes as u64,
+            pool_bytes: self.extent(index).1 as u64,
             stride: self.schema().pools[index].stride as u64,
             align_mask: self.align_mask(index),
             longest: self.capacity(index).min(descriptor.max_len() as u64),

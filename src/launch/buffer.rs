@@ -57,6 +57,13 @@ impl<'a, E> PoolBuffer<'a, E> {
     }
 }
 
+#[cfg(feature = "nccl")]
+impl<'a> PoolBuffer<'a, u8> {
+    pub(crate) fn of_bytes(span: &Span<'a>) -> Self {
+        Self { span: span.clone(), len: span.len(), element: PhantomData }
+    }
+}
+
 impl<'a, E> PoolBufferMut<'a, E> {
     /// Like [`slice`](Self::slice), to write.
     ///

@@ -14,6 +14,8 @@ use crate::error::Result;
 use crate::layout::DeviceLayout;
 use crate::memory::GpuMemory;
 use crate::scratch::{Buffer, BufferSlice};
+#[cfg(feature = "dlpack")]
+use crate::tensors::Imported;
 
 fn offer<'a, E: DeviceLayout>(holder: &'static str, writable: bool, place: Home<'a>) -> Offer<'a> {
     let shape = E::SHAPE;
@@ -74,4 +76,9 @@ buffers! {
     of_cudarc: UnifiedSlice[E] + mut;
     of_cudarc: UnifiedView['_, E];
     of_cudarc: UnifiedViewMut['_, E] + mut;
+}
+
+#[cfg(feature = "dlpack")]
+buffers! {
+    of_cudarc: Imported[E];
 }

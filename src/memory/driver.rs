@@ -134,7 +134,7 @@ impl Drop for Gpu {
     }
 }
 
-pub(super) fn refuse_per_thread(stream: &CudaStream) -> Result<()> {
+pub(crate) fn refuse_per_thread(stream: &CudaStream) -> Result<()> {
     match stream.cu_stream().addr() {
         PER_THREAD_STREAM => Err(Error::refused(
             ErrorKind::WrongStream,

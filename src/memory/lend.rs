@@ -18,7 +18,7 @@ pub(crate) fn borrow_on<'a>(own: &CudaStream, other: &'a CudaStream) -> SyncOnDr
 }
 
 /// cudarc's own `synchronize` does not wait while its context has an error stored.
-fn wait_for(own: &CudaStream) -> Result<(), DriverError> {
+pub(crate) fn wait_for(own: &CudaStream) -> Result<(), DriverError> {
     let (_current, _relaxed) = (Current::enter(own.context())?, Relaxed::enter());
     // SAFETY: the stream is alive.
     unsafe { stream::synchronize(own.cu_stream()) }

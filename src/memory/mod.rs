@@ -9,6 +9,8 @@ mod fence;
 mod footprint;
 mod graph;
 mod graph_check;
+#[cfg(feature = "dlpack")]
+mod handover;
 mod heap;
 mod host_buffer;
 mod kinds;
@@ -39,6 +41,8 @@ pub(crate) use graph_check::Region;
 pub use heap::Stats;
 pub(crate) use heap::{Heap, Kind};
 pub(crate) use host_buffer::HostBuffer;
+#[cfg(feature = "arrow")]
+pub(crate) use host_buffer::zeroed_vec;
 pub use kinds::{Device, GpuMemory, Host, HostVisible, Managed, Memory, Pinned, Stream};
 pub(crate) use lend::borrow_on;
 pub(crate) use lock::lock;
@@ -49,3 +53,5 @@ pub(crate) use order::Access;
 pub(crate) use scatter::Scatter;
 pub(crate) use uses::{GpuUse, HostUse};
 pub(crate) use waves::WaveCopy;
+#[cfg(feature = "dlpack")]
+pub(crate) use {driver::refuse_per_thread, lend::wait_for};

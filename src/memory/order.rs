@@ -47,6 +47,8 @@ pub(super) struct Order {
     pub forgotten_launches: Vec<KeptStream>,
     /// Some other work has no fence, since recording one failed.
     pub unfenced: bool,
+    /// Another library has been given the bytes, and may have queued any work on them.
+    pub is_handed_over: bool,
     /// A graph that is not ours may replay a launch at any time.
     pub captured: bool,
     /// Alive while one of our graphs is capturing, which will order its own replays.
@@ -70,8 +72,10 @@ impl Order {
         !self.open_launches.is_empty() || self.has_unfenced_work() || self.captured
     }
 
-    /// Accounts for guards that were forgotten, which the caller knows all open ones to be.
+    /// Accounts for guards that were forgotten, which the caller knows all open ones to be, and for
+    /// the work of other libraries, which have let go of the bytes.
     pub fn reclaim(&mut self) {
+        self.unfenced |= std::mem::take(&mut self.is_handed_over);
         self.forgotten_launches.append(&mut self.open_launches);
         self.open_host_uses = 0;
     }

@@ -2,10 +2,16 @@
 
 #![forbid(unsafe_code)]
 
+#[cfg(feature = "arrow")]
+mod arrow;
 mod copy;
+#[cfg(feature = "dlpack")]
+pub mod dlpack;
 pub mod flat;
 pub mod image;
 pub mod jagged;
+#[cfg(feature = "nccl")]
+pub mod nccl;
 pub mod patch;
 mod repeats;
 mod reuse;

@@ -135,7 +135,7 @@ impl Schema {
         path
     }
 
-    pub(super) fn element_of(&self, pool: usize) -> Target {
+    pub(crate) fn element_of(&self, pool: usize) -> Target {
         let ty: TypeIndex = self.pools[pool].element.unwrap_or(self.root);
         Target {
             owner: pool,

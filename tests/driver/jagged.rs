@@ -16,7 +16,7 @@ type Rows = Vec<Vec<i32>>;
 const SCANS: [&str; 3] = ["sum_listed_rows", "sum_spaced_rows", "sum_slices"];
 const KERNELS: &str = "finish_scan list_root list_rows wipe_pool free_pool place_rows find_shifts \
                        move_elements move_descriptors copy_moved move_route find_offsets copy_strided \
-                       stash_elements move_addresses";
+                       stash_elements move_addresses place_offsets";
 
 /// The size of the kernels' `Level`, and the places of two of its fields.
 pub const LEVEL_WORDS: usize = 34;

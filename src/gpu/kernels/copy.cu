@@ -14,6 +14,7 @@ struct Descriptors {
   Route route;
 
   CUNEST_DEVICE size_type operator[](size_type row) const {
+    if (route.turn_count == 0) return first + row * stride + route.offset;
     return find_descriptor(route, first + row / route.rows * stride, row % route.rows);
   }
 };
@@ -80,26 +81,6 @@ extern "C" __global__ void cunest_move_addresses(const __grid_constant__ Address
 extern "C" __global__ void cunest_move_route(const __grid_constant__ Descriptors descriptors, size_type delta) {
   for (size_type row = thread_in_grid(); row < descriptors.count; row += threads_in_grid()) {
     if (const size_type at = descriptors[row]) *global<size_type>(at) = moved(*global<size_type>(at), delta);
-  }
-}
-#endif
-
-#ifdef WITH_find_offsets
-// Sets `verdict[0]` unless each row starts where the one before ends, and `verdict[1]` to the number
-// of elements. Unless `offset_bytes` is 0, it also writes the CSR offsets. Every row must be live.
-extern "C" __global__ void cunest_find_offsets(const __grid_constant__ Descriptors descriptors, Form form,
-                                               size_type offsets, size_type offset_bytes, size_type* verdict) {
-  const size_type pool = (size_type)form.pool;
-  for (size_type index = thread_in_grid(); index < descriptors.count; index += threads_in_grid()) {
-    const Row row = form.read_unchecked(descriptors[index]);
-    const size_type end = row.address + row.length * form.stride, elements = (end - pool) / form.stride;
-    const bool last = index + 1 == descriptors.count;
-    const bool is_followed = last || form.read_unchecked(descriptors[index + 1]).address == end;
-    if (!form.holds(row) || (index == 0 && row.address != pool) || !is_followed) verdict[0] = 1;
-    if (last) verdict[1] = elements;
-    if (offset_bytes == 0) continue;
-    if (index == 0) store_bytes(offsets, offset_bytes, 0);
-    store_bytes(offsets + (index + 1) * offset_bytes, offset_bytes, elements);
   }
 }
 #endif

@@ -1,16 +1,18 @@
 //! Arenas that travel as device bytes, by whatever transport the application has.
 
+use std::sync::Arc;
+
 use cudarc::driver::DevicePtr;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::deep::relocation_in;
-use crate::arena::{Arena, RawArena, Writes};
+use crate::arena::{Arena, Lent, RawArena, Writes};
 use crate::build::Plan;
 use crate::error::{Error, Result};
 use crate::gpu::Scope;
 use crate::layout::pass::Extent;
 use crate::layout::{DeviceLayout, schema_of};
-use crate::memory::{Device, GpuMemory, Memory};
+use crate::memory::{Device, GpuMemory, Heap, Memory};
 use crate::schema::Schema;
 
 /// The last byte numbers the layout of the arena's bytes, which a release may change.
@@ -27,15 +29,7 @@ impl<T: DeviceLayout, M: GpuMemory> Arena<T, M> {
     /// # Errors
     /// The arena has no value.
     pub fn manifest(&self) -> Result<Vec<u8>> {
-        let plan: &Plan = self.raw.plan()?;
-        let [low, high]: [u64; 2] = bytemuck::cast(plan.schema.fingerprint);
-        let (size, counters) = (plan.size_bytes() as u64, plan.counters.is_some().into());
-        let front: [u64; FRONT_WORDS] = [MAGIC, low, high, self.raw.base()?, size, counters];
-        let sizes = plan.extents.iter().flat_map(|pool| [pool.bytes, pool.written, pool.count]);
-        let words = front.into_iter().chain(sizes.map(|size| size as u64));
-        let mut bytes: Vec<u8> = words.flat_map(u64::to_le_bytes).collect();
-        bytes.extend(xxh3_64(&bytes).to_le_bytes());
-        Ok(bytes)
+        self.raw.manifest()
     }
 }
 
@@ -67,22 +61,65 @@ impl<T: DeviceLayout> Arena<T, Device> {
         let heap = memory.__heap();
         let scope: Scope<'_> = Scope::on(heap, bytes.stream())?;
         scope.refuse_capture("receiving an arena")?;
-        let mut arena = RawArena::filled_by((heap, scope), (&plan, 0), |to| {
+        let arena = RawArena::filled_by((heap, scope), (&plan, 0), |to| {
             scope.copy(&scope.lend_buffer(bytes)?.part(0..to.len()), to)
         })?;
-        match relocation_in(heap, &plan)? {
+        Ok(Self::from_raw(Arrival { arena, old_base }.finish()?, memory))
+    }
+}
+
+impl RawArena {
+    pub(in crate::ops) fn manifest(&self) -> Result<Vec<u8>> {
+        let plan: &Plan = self.plan()?;
+        let [low, high]: [u64; 2] = bytemuck::cast(plan.schema.fingerprint);
+        let (size, counters) = (plan.size_bytes() as u64, plan.counters.is_some().into());
+        let front: [u64; FRONT_WORDS] = [MAGIC, low, high, self.base()?, size, counters];
+        let sizes = plan.extents.iter().flat_map(|pool| [pool.bytes, pool.written, pool.count]);
+        let words = front.into_iter().chain(sizes.map(|size| size as u64));
+        let mut bytes: Vec<u8> = words.flat_map(u64::to_le_bytes).collect();
+        bytes.extend(xxh3_64(&bytes).to_le_bytes());
+        Ok(bytes)
+    }
+}
+
+/// The length of a manifest for a type with so many `pools`.
+#[cfg(feature = "nccl")]
+pub(in crate::ops) fn manifest_bytes(pools: usize) -> usize {
+    8 * (FRONT_WORDS + 3 * pools + 1)
+}
+
+/// An arena in device memory whose addresses are still the sender's.
+#[derive(Debug)]
+pub(in crate::ops) struct Arrival {
+    pub arena: RawArena,
+    old_base: u64,
+}
+
+impl Arrival {
+    /// Room for the bytes that go with `manifest`. The caller must write all of them.
+    #[cfg(feature = "nccl")]
+    pub fn new(
+        place: (&Arc<Heap>, Scope<'_>),
+        schema: &'static Schema,
+        manifest: &[u8],
+    ) -> Result<Self> {
+        let (plan, old_base): (Plan, u64) = parse(schema, manifest)?;
+        Ok(Self { arena: RawArena::filled_by(place, (&plan, 0), |_| Ok(()))?, old_base })
+    }
+
+    /// Fixes up the pointers.
+    pub fn finish(self) -> Result<RawArena> {
+        let Self { mut arena, old_base } = self;
+        let heap: Arc<Heap> = arena.heap().clone();
+        match relocation_in(&heap, arena.plan()?)? {
             Some(relocation) => {
-                let (scope, delta) = (Scope::of(heap)?, arena.base()?.wrapping_sub(old_base));
-                relocation.run(
-                    &scope,
-                    None,
-                    arena.lend_mut(scope, Writes::Everything)?.pools.bytes(),
-                    delta,
-                )?;
+                let (scope, delta) = (Scope::of(&heap)?, arena.base()?.wrapping_sub(old_base));
+                let lent: Lent<'_> = arena.lend_mut(scope, Writes::Everything)?;
+                relocation.run(&scope, None, lent.pools.bytes(), delta)?;
             }
             None => arena.relocate_through_host(old_base)?,
         }
-        Ok(Self::from_raw(arena, memory))
+        Ok(arena)
     }
 }
 

@@ -1,4 +1,4 @@
 //! Deep copies: to another allocation, another kind of memory, another card or another process.
 
 mod deep;
-mod manifest;
+pub(super) mod manifest;

@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::gpu::Scope;
 use crate::layout::DeviceLayout;
 use crate::layout::path::Path;
-use crate::memory::{Current, GpuMemory, Memory, Stream};
+use crate::memory::{Block, Current, GpuMemory, Memory, Stream};
 use crate::sources::columns::Length;
 
 impl<T: DeviceLayout, M: Memory> Arena<T, M> {
@@ -64,18 +64,41 @@ impl<T: DeviceLayout, M: GpuMemory> Arena<T, M> {
 impl RawArena {
     pub(super) fn offsets<O: Length>(&self, pool: usize) -> Result<Vec<O>> {
         let descriptors: Descriptors<'_> = self.descriptors(pool)?;
-        let count: usize = descriptors.rows() + 1;
+        match self.offsets_by_gpu::<O>(pool, &descriptors)? {
+            Some(block) => block.read_all(),
+            None => self.offsets_by_host(pool, &descriptors),
+        }
+    }
+
+    /// The same in a block of the arena's memory.
+    #[cfg(feature = "dlpack")]
+    pub(in crate::ops) fn offsets_in_block<O: Length>(&self, pool: usize) -> Result<Block> {
+        let descriptors: Descriptors<'_> = self.descriptors(pool)?;
+        if let Some(block) = self.offsets_by_gpu::<O>(pool, &descriptors)? {
+            return Ok(block);
+        }
+        let offsets: Vec<O> = self.offsets_by_host(pool, &descriptors)?;
+        let mut block: Block = Block::new(self.heap(), size_of_val(&offsets[..]))?;
+        block.write(0, bytemuck::cast_slice(&offsets)).map(|()| block)
+    }
+
+    /// `None` if they are the host's to find.
+    fn offsets_by_gpu<O: Length>(
+        &self,
+        pool: usize,
+        descriptors: &Descriptors<'_>,
+    ) -> Result<Option<Block>> {
         if descriptors.is_for_gpu()?
-            && let Some(mut block) = self.spare_block(count * size_of::<O>())?
+            && let Some(mut block) = self.spare_block((descriptors.rows() + 1) * size_of::<O>())?
         {
             let scope: Scope<'_> = Scope::of(self.heap())?;
             let found: Option<usize> = descriptors
                 .on_gpu(scope, Some((&scope.lend_mut(&mut block)?.0, size_of::<O>())))?;
             if let Some(len) = found {
-                return self.narrow::<O>(pool, len).and_then(|_| block.read_all());
+                return self.narrow::<O>(pool, len).map(|_| Some(block));
             }
         }
-        self.offsets_by_host(pool, &descriptors)
+        Ok(None)
     }
 
     fn offsets_by_host<O: Length>(
@@ -86,7 +109,7 @@ impl RawArena {
         let mut offsets: Vec<O> = Vec::with_capacity(descriptors.rows() + 1);
         offsets.push(O::zeroed());
         let len: usize = descriptors.on_host(|end| offsets.extend(O::try_from(end).ok()))?;
-        self.narrow::<O>(pool, len).map(|_| offsets)
+        self.narrow::<O>(pool, descriptors.note(len)?).map(|_| offsets)
     }
 
     fn narrow<O: Length>(&self, pool: usize, len: usize) -> Result<O> {

@@ -19,7 +19,7 @@ pub(super) struct Descriptors<'a> {
 
 impl RawArena {
     /// The number of elements in `pool`, if its rows lie end to end and in order from its start.
-    pub(super) fn flat_len(&self, pool: usize) -> Result<usize> {
+    pub(in crate::ops) fn flat_len(&self, pool: usize) -> Result<usize> {
         self.flat_len_or(pool, || {
             if pool == 0 {
                 return self.check_overflow().map(|()| 1);
@@ -78,7 +78,14 @@ impl Descriptors<'_> {
         let Some(mut verdict) = self.arena.spare_block(16)? else { return Ok(None) };
         let pools: Pools<'_> = self.arena.lend_to_copy(scope)?;
         let verdict: Span<'_> = scope.lend_mut(&mut verdict)?.0;
-        pools.find_offsets(self.route.pool, self.owner_len, offsets, &verdict)
+        let len: Option<usize> =
+            pools.find_offsets(self.route.pool, self.owner_len, offsets, &verdict)?;
+        len.map(|len| self.note(len)).transpose()
+    }
+
+    /// Spares the next call from finding the pool's length again.
+    pub fn note(&self, len: usize) -> Result<usize> {
+        self.arena.flat_len_or(self.route.pool, || Ok(len))
     }
 
     /// The pool's length. `visit` is shown where each row ends.

@@ -11,13 +11,13 @@ use super::on_gpu::Request;
 use super::on_host::{Line, Made, with_lines};
 use super::output::{NewArena, Output};
 use super::source::{RowWorkspace, Source};
-use crate::arena::Arena;
+use crate::arena::{Arena, RawArena};
 use crate::error::Result;
-use crate::gpu::{Reduction, RowWork};
+use crate::gpu::{DeviceArray, Reduction, RowWork};
 use crate::layout::path::Path;
 use crate::layout::{DeviceLayout, schema_of};
 use crate::memory::Memory;
-use crate::schema::Scalar;
+use crate::schema::{Scalar, Step};
 
 /// The direction of a sort.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -59,6 +59,17 @@ impl<T: DeviceLayout, M: Memory> Arena<T, M> {
 }
 
 impl<'a, V, M> Rows<'a, V, M> {
+    /// The rows at `steps` in an arena on a GPU, which lie in `values`.
+    pub(crate) fn outside(
+        (arena, steps, values): (&'a RawArena, &'static [Step], &'a dyn DeviceArray),
+        memory: &'a M,
+        workspace: &'a dyn RowWorkspace,
+    ) -> Result<Self> {
+        let mut source: Source<'a> = Source::new(arena, steps)?;
+        source.outside = Some(values);
+        Ok(Self { source, memory, workspace, output: NewArena, value: PhantomData })
+    }
+
     /// Makes the next operation replace the value of `result`, and return `()`. Once that arena is
     /// large enough, the operation allocates nothing on a GPU, and can be captured in a graph.
     pub fn write_to<U>(self, result: &mut Arena<U, M>) -> Rows<'a, V, M, &mut Arena<U, M>> {

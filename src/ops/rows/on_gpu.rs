@@ -4,7 +4,7 @@ use super::source::Source;
 use crate::arena::{Lent, RawArena, Writes};
 use crate::build::{COUNTER_BYTES, Plan, bytes_of};
 use crate::error::Result;
-use crate::gpu::{Level, MOST_ITEMS, RowInput, RowOperation, RowWork, Scope};
+use crate::gpu::{Level, MOST_ITEMS, Pools, RowInput, RowOperation, RowWork, Scope};
 use crate::layout::pass::Extent;
 use crate::ops::reuse::reuse_or_replace;
 use crate::schema::{Scalar, Schema};
@@ -20,7 +20,11 @@ pub(super) struct Request<'a> {
 }
 
 fn input<'a>(source: Source<'a>, scope: Scope<'a>) -> Result<RowInput<'a>> {
-    let level: Level<'a> = source.arena.lend(scope)?.pools.level(source.pool)?;
+    let mut pools: Pools<'a> = source.arena.lend(scope)?.pools;
+    if let Some(values) = source.outside {
+        pools = pools.with_outside(source.pool, values.lend(scope)?);
+    }
+    let level: Level<'a> = pools.level(source.pool)?;
     source.expect_at_most(level.most().0.max(level.most().1))?;
     let flat_len: Option<usize> =
         source.arena.known_flat_len(source.pool).filter(|_| !scope.is_for_graph());

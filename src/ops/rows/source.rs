@@ -2,7 +2,7 @@
 
 use crate::arena::RawArena;
 use crate::error::{Error, ErrorKind, Result};
-use crate::gpu::{MOST_ITEMS, Scope};
+use crate::gpu::{DeviceArray, MOST_ITEMS, Scope};
 use crate::layout::DeviceLayout;
 use crate::layout::codec::described;
 use crate::memory::{Kind, Memory};
@@ -45,6 +45,8 @@ pub(super) struct Source<'a> {
     /// Of the value that the path names, in each element.
     pub offset: usize,
     ty: TypeIndex,
+    /// Where the pool lies, if that is not in the arena.
+    pub outside: Option<&'a dyn DeviceArray>,
 }
 
 impl<'a> Source<'a> {
@@ -61,7 +63,7 @@ impl<'a> Source<'a> {
                 return Err(schema.wrong_path(steps, reason));
             }
         };
-        let source = Self { arena, schema, steps, pool, offset, ty };
+        let source = Self { arena, schema, steps, pool, offset, ty, outside: None };
         match schema.pools[pool].shared {
             true => Err(source.refusal("row operations do not take the rows of a recursive type")),
             false => Ok(source),

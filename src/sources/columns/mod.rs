@@ -11,6 +11,7 @@ use std::fmt;
 use std::marker::PhantomData;
 
 pub use offsets::Length;
+pub(crate) use offsets::integer_of;
 
 use crate::build::{PlannedValue, Source};
 use crate::error::Result;

@@ -6,6 +6,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::tree::{Bounds, find_first};
+use crate::schema::Scalar;
 
 /// An integer type for lengths and offsets: `u32`, `i32`, `u64`, `i64` or `usize`. It is sealed.
 pub trait Length: sealed::Integer {}
@@ -31,6 +32,15 @@ macro_rules! lengths {
     )+};
 }
 lengths!(u32, i32, u64, i64, usize);
+
+pub(crate) fn integer_of<L: Length>() -> Scalar {
+    match (size_of::<L>(), L::SIGNED) {
+        (4, false) => Scalar::U32,
+        (4, true) => Scalar::I32,
+        (_, false) => Scalar::U64,
+        (_, true) => Scalar::I64,
+    }
+}
 
 /// Lengths are summed in stretches of this many.
 const STRETCH: usize = 64 << 10;
