@@ -5,6 +5,7 @@ mod cold;
 mod csr;
 mod derive;
 mod download;
+mod exchange;
 mod flat;
 mod gpu;
 mod harness;
@@ -44,7 +45,7 @@ const HOST_SECTIONS: [(&str, HostSection); 5] = [
     ("odd", odd::on_the_host),
     ("derive", derive::run),
 ];
-const GPU_SECTIONS: [(&str, GpuSection); 13] = [
+const GPU_SECTIONS: [(&str, GpuSection); 14] = [
     // These come first, since later sections leave the heap in pieces.
     ("odd-gpu", odd::on_the_gpu),
     ("maps", maps::run),
@@ -56,6 +57,7 @@ const GPU_SECTIONS: [(&str, GpuSection); 13] = [
     ("cold", cold::run),
     ("jagged", on_gpu::run),
     ("flat", flat::run),
+    ("exchange", exchange::run),
     ("patch", patch::run),
     ("rows", row_operations::run),
     ("steps", steps::run),

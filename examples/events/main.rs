@@ -14,6 +14,9 @@ struct Arguments {
     /// `Muon_pt`, `Muon_eta`, `Muon_phi` and `Muon_charge`. A file of muons alone may leave
     /// out the name `muons` or `Muon_`
     file: PathBuf,
+    /// Saves the pairs as Parquet: a list column `pairs` of {first, second, mass}, with a row for each event
+    #[arg(long, value_name = "FILE.parquet")]
+    out: Option<PathBuf>,
     #[command(flatten)]
     memory: MemoryFlag,
 }
@@ -23,7 +26,8 @@ fn main() -> ExitCode {
 }
 
 fn run(arguments: &Arguments) -> Result<()> {
-    let pairs: Vec<Vec<Pair>> = find_pairs(arguments.memory.choose()?, &arguments.file)?;
+    let pairs: Vec<Vec<Pair>> =
+        find_pairs(arguments.memory.choose()?, &arguments.file, arguments.out.as_deref())?;
     let found = || pairs.iter().enumerate().filter(|(_, pairs)| !pairs.is_empty());
     println!("read {} events", pairs.len());
     for (event, pairs) in found().take(3) {

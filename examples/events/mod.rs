@@ -2,31 +2,42 @@
 
 pub mod pairs;
 pub mod read;
+mod write;
 
 use std::path::Path;
 use std::sync::Arc;
 
 use cunest::cudarc::driver::CudaStream;
-use cunest::{Arena, Columns, Device, GpuMemory, Host, Managed, Module, Pinned, Scratch, path};
+use cunest::{
+    Arena, Columns, Device, GpuMemory, Host, Managed, Memory, Module, Pinned, Scratch, path,
+};
 
 use crate::{Chosen, Result};
 use pairs::{Event, Pair};
 
-/// The pairs of each event in `file`.
-pub fn find_pairs(chosen: Chosen, file: &Path) -> Result<Vec<Vec<Pair>>> {
+type Pairs = Vec<Vec<Pair>>;
+
+/// The pairs of each event in `file`. They are also saved to `out` as Parquet, if that is given.
+pub fn find_pairs(chosen: Chosen, file: &Path, out: Option<&Path>) -> Result<Pairs> {
+    out.map_or(Ok(()), |out| write::refuse_to_replace(file, out))?;
     match chosen {
-        Chosen::Host => on_host(&read::events(Host::new(), file)?),
-        Chosen::Device(stream) => on_gpu(&read::events(Device::new(&stream)?, file)?, &stream),
-        Chosen::Pinned(stream) => on_gpu(&read::events(Pinned::new(&stream)?, file)?, &stream),
-        Chosen::Managed(stream) => on_gpu(&read::events(Managed::new(&stream)?, file)?, &stream),
+        Chosen::Host => keep(on_host(&read::events(Host::new(), file)?)?, out),
+        Chosen::Device(on) => keep(on_gpu(&read::events(Device::new(&on)?, file)?, &on)?, out),
+        Chosen::Pinned(on) => keep(on_gpu(&read::events(Pinned::new(&on)?, file)?, &on)?, out),
+        Chosen::Managed(on) => keep(on_gpu(&read::events(Managed::new(&on)?, file)?, &on)?, out),
     }
+}
+
+fn keep(pairs: Arena<Pairs, impl Memory>, out: Option<&Path>) -> Result<Pairs> {
+    out.map_or(Ok(()), |out| write::pairs(&pairs, out))?;
+    Ok(pairs.to_host()?)
 }
 
 /// One kernel counts each event's pairs, cunest makes rows of those lengths, and another fills them.
 fn on_gpu<M: GpuMemory>(
     events: &Arena<Vec<Event>, M>,
     stream: &Arc<CudaStream>,
-) -> Result<Vec<Vec<Pair>>> {
+) -> Result<Arena<Pairs, M>> {
     let module: Module = pairs::program().load(stream)?;
     // Pool 0 is the root, and pool 1 holds its events.
     let count: usize = events.plan()?.pools().nth(1).map_or(0, |pool| pool.count);
@@ -36,15 +47,14 @@ fn on_gpu<M: GpuMemory>(
     let mut counts = scratch.buffer::<u64>(count)?;
     // SAFETY: the kernel writes one count for each event.
     unsafe { count_pairs.launch(stream, count, (events, &mut counts)) }?;
-    let mut pairs =
-        Arena::<Vec<Vec<Pair>>, M>::from_lengths(events.memory().clone(), &counts, &scratch)?;
+    let mut pairs = Arena::<Pairs, M>::from_lengths(events.memory().clone(), &counts, &scratch)?;
     // SAFETY: each event's row has room for the pairs that were counted.
     unsafe { fill_pairs.launch(stream, count, (events, &mut pairs)) }?;
-    Ok(pairs.to_host()?)
+    Ok(pairs)
 }
 
-fn on_host(events: &Arena<Vec<Event>, Host>) -> Result<Vec<Vec<Pair>>> {
+fn on_host(events: &Arena<Vec<Event>, Host>) -> Result<Arena<Pairs, Host>> {
     let events = events.view()?;
     let rows = events.root().iter().map(|event| pairs::among(event.muons.as_slice()));
-    Ok(Arena::build(Host::new(), &Columns::new().rows(path!([]), rows))?.to_host()?)
+    Ok(Arena::build(Host::new(), &Columns::new().rows(path!([]), rows))?)
 }

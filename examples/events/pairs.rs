@@ -16,7 +16,7 @@ pub struct Muon {
 }
 
 /// Two muons of one event, by their places in it.
-#[derive(Debug, DeviceLayout)]
+#[derive(Debug, DeviceLayout, PartialEq)]
 pub struct Pair {
     pub first: u32,
     pub second: u32,

@@ -101,8 +101,9 @@ fn count_elements<E: DeviceLayout>(tensor: &TensorRef<'_>) -> Result<usize> {
     };
     // An axis of one element may have any stride.
     let strides = tensor.strides_or_compact().map_err(invalid)?;
-    let is_packed =
-        |axis: usize| shape[axis] == 1 || strides[axis] == shape[axis + 1..].iter().product();
+    let is_packed = |axis: usize| {
+        shape[axis] == 1 || strides[axis] == shape[axis + 1..].iter().product::<i64>()
+    };
     if len > 0 && !(0..shape.len()).all(is_packed) {
         let reason: String =
             format!("the tensor's strides are {strides:?}; make it contiguous first");

@@ -24,9 +24,13 @@ mod opening;
 mod ordering;
 mod others_capture;
 mod patch;
+#[cfg(feature = "nccl")]
+mod ranks;
 mod row_operations;
 mod scratch;
 mod sharing;
 mod streamed_save;
+#[cfg(feature = "dlpack")]
+mod tensors;
 mod threads;
 mod types;

@@ -79,3 +79,9 @@ fn a_large_list_of_structs_of_other_numbers() {
 fn no_events_and_no_pairs() {
     on_each_kind(Use::Shared, examples::events::no_events_and_no_pairs);
 }
+
+#[cfg(feature = "arrow")]
+#[test]
+fn saved_pairs_read_back() {
+    on_each_kind(Use::Shared, examples::events::saved_pairs_read_back);
+}

@@ -7,6 +7,7 @@ mod checked;
 #[cfg(feature = "half")]
 mod compiling;
 mod examples;
+mod exchange;
 mod flat;
 mod graphs;
 mod heavy;

@@ -18,6 +18,8 @@ mod rig;
 mod room;
 mod rows;
 mod scratch;
+#[cfg(feature = "dlpack")]
+mod tensors;
 mod traits;
 mod types;
 

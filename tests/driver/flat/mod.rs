@@ -2,7 +2,7 @@
 
 mod copies;
 mod files;
-mod kernels;
+pub mod kernels;
 mod pools;
 
 use std::sync::Arc;

@@ -111,3 +111,8 @@ fn a_large_list_of_structs_of_other_numbers() {
 fn no_events_and_no_pairs() {
     cases::no_events_and_no_pairs(&[Chosen::Host]);
 }
+
+#[test]
+fn saved_pairs_read_back() {
+    cases::saved_pairs_read_back(&[Chosen::Host]);
+}

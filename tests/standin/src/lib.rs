@@ -31,16 +31,20 @@
 mod config;
 mod driver;
 mod launch;
+mod nccl;
 mod os;
 mod standin;
 
-// The build script compiles the shim; naming it here puts it under clippy and rustfmt.
+// The build script compiles the shims; naming them here puts them under clippy and rustfmt.
+#[cfg(clippy)]
+mod nccl_shim;
 #[cfg(clippy)]
 mod shim;
 
 pub use config::Config;
 pub use driver::{Kind, Usage};
 pub use launch::{Launch, Plain};
+pub use nccl::use_nccl;
 pub use standin::StandIn;
 
 /// Every byte of new memory.

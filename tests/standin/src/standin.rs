@@ -25,7 +25,8 @@ impl StandIn {
     /// # Panics
     /// If cudarc already uses another driver in this process.
     pub fn new(config: Config) -> Option<Self> {
-        static LOADED: LazyLock<bool> = LazyLock::new(|| os::load_shim(&driver::TABLE));
+        static LOADED: LazyLock<bool> =
+            LazyLock::new(|| os::load_shim(os::Shim::Driver, &driver::TABLE));
         if !*LOADED {
             return None;
         }

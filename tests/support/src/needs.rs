@@ -1,7 +1,7 @@
 //! Finds what a test needs, or says that the test is skipped.
 //!
 //! `CUNEST_REQUIRE` turns skips into failures. It is `all`, or a list such as `nvrtc,cxx` from
-//! `gpu`, `nvrtc`, `toolkit`, `nvcc`, `cxx`, `gdb`, `rustc`, `data`, `root` and `xattr`.
+//! `gpu`, `nvrtc`, `toolkit`, `nvcc`, `nccl`, `cxx`, `gdb`, `rustc`, `data`, `root` and `xattr`.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

@@ -6,6 +6,7 @@ mod even_rows;
 mod files;
 mod names;
 mod nesting;
+mod out;
 mod random;
 mod standard;
 mod types;

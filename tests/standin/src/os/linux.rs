@@ -9,21 +9,25 @@ use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::UNIX_EPOCH;
 
+use super::Shim;
 use crate::JUNK;
 
-const SHIM: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/shim.so"));
 /// A multiple of every page size in use.
 const GRANULE: usize = 64 << 10;
 const JUNK_TILE_BYTES: usize = 4 << 20;
 const READ_WRITE: i32 = libc::PROT_READ | libc::PROT_WRITE;
 
 /// Loads the shim for good and points it at `table`.
-pub(crate) fn load_shim<T>(table: &'static T) -> bool {
+pub(crate) fn load_shim<T>(shim: Shim, table: &'static T) -> bool {
+    let code: &[u8] = match shim {
+        Shim::Driver => include_bytes!(concat!(env!("OUT_DIR"), "/shim.so")),
+        Shim::Nccl => include_bytes!(concat!(env!("OUT_DIR"), "/nccl_shim.so")),
+    };
     let nanos = UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
-    let path =
-        std::env::temp_dir().join(format!("cunest-standin-{}-{nanos}.so", std::process::id()));
+    let path = std::env::temp_dir()
+        .join(format!("cunest-standin-{shim:?}-{}-{nanos}.so", std::process::id()));
     File::create_new(&path)
-        .and_then(|mut file| file.write_all(SHIM))
+        .and_then(|mut file| file.write_all(code))
         .unwrap_or_else(|error| panic!("cannot write {}: {error}", path.display()));
     let c_path = CString::new(path.as_os_str().as_bytes()).expect("a path holds no NUL");
     // SAFETY: the file is our shim, which runs nothing when loaded.

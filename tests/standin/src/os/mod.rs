@@ -5,3 +5,10 @@
 mod platform;
 
 pub(crate) use platform::{HostPages, load_shim, reserve_addresses};
+
+/// The libraries that the build script makes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Shim {
+    Driver,
+    Nccl,
+}

@@ -1,6 +1,6 @@
 //! Only Linux's loader lets a loaded library stand in for another, so elsewhere nothing is offered.
 
-pub(crate) fn load_shim<T>(_table: &'static T) -> bool {
+pub(crate) fn load_shim<T>(_shim: super::Shim, _table: &'static T) -> bool {
     false
 }
 

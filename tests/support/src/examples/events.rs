@@ -4,7 +4,9 @@ use std::f64::consts::PI;
 use std::path::Path;
 
 use arrow_array::{ArrayRef, Float32Array, Float64Array, Int8Array, RecordBatch};
+use cunest::{Arena, Host, arrow::Table};
 use cunest_example_support::parquet::arrow::ArrowWriter;
+use cunest_example_support::parquet::arrow::arrow_reader::ParquetRecordBatchReader;
 use cunest_example_support::parquet::basic::Compression;
 use cunest_example_support::parquet::file::properties::WriterProperties;
 use cunest_example_support::{Chosen, events};
@@ -19,7 +21,7 @@ pub type Pairs = Vec<Vec<(u32, u32, u32)>>;
 pub fn pairs_on(kind: Chosen, file: &Path) -> Result<Pairs, String> {
     let rounded =
         |pair: events::pairs::Pair| (pair.first, pair.second, (pair.mass * 1e3).round() as u32);
-    match events::find_pairs(kind, file) {
+    match events::find_pairs(kind, file, None) {
         Ok(rows) => {
             Ok(rows.into_iter().map(|row| row.into_iter().map(rounded).collect()).collect())
         }
@@ -102,5 +104,22 @@ pub fn no_events_and_no_pairs(kinds: &[Chosen]) {
     for events in [0, 1] {
         let file = written(&good_nano_aod().slice(0, events), Compression::SNAPPY);
         assert_eq!(pairs_everywhere(kinds, file.path()), vec![vec![]; events]);
+    }
+}
+
+pub fn saved_pairs_read_back(kinds: &[Chosen]) {
+    let file = written(&good_nano_aod(), Compression::SNAPPY);
+    for kind in kinds {
+        let out = NamedTempFile::new().unwrap();
+        let found = events::find_pairs(kind.clone(), file.path(), Some(out.path())).unwrap();
+        let reader = ParquetRecordBatchReader::try_new(out.reopen().unwrap(), 4).unwrap();
+        let batches: Vec<RecordBatch> = reader.map(Result::unwrap).collect();
+        assert_eq!(batches[0].schema().field(0).name(), "pairs");
+        let table = Table::<Vec<events::pairs::Pair>>::new(&batches[..]);
+        assert_eq!(Arena::build(Host::new(), &table).unwrap().to_host().unwrap(), found);
+        assert_eq!(found.iter().map(Vec::len).sum::<usize>(), 3);
+
+        let error = events::find_pairs(kind.clone(), file.path(), Some(file.path())).unwrap_err();
+        assert!(error.to_string().ends_with("this is the input; give --out another file"));
     }
 }
