@@ -41,7 +41,7 @@ fn on_ranks_with(options: &[Options], test: impl Fn(&mut Rank) + Sync) {
         let stream = standin.context().new_stream().unwrap();
         let comm = Comm::from_rank(standin.context().new_stream().unwrap(), nth, options.len(), id)
             .unwrap();
-        let memory = Device::with_options(&stream, options[nth]).unwrap();
+        let memory = Device::with_options(&stream, options[nth].clone()).unwrap();
         let mut rank =
             Rank { ranks: Ranks::new(comm, memory.clone()).unwrap(), nth, stream, memory };
         test(&mut rank);
@@ -141,7 +141,7 @@ fn parts_are_even_by_bytes_and_gather_to_the_whole() {
 
 #[test]
 fn a_whole_that_fits_on_no_card_is_scattered() {
-    on_ranks_with(&[Options::new().budget(100_000); 4], |rank| {
+    on_ranks_with(&vec![Options::new().budget(100_000); 4], |rank| {
         assert_eq!(kind(Arena::build(rank.memory.clone(), &uneven())), ErrorKind::OutOfMemory);
         let part = rank.ranks.scatter(Some(&uneven()), 0).unwrap();
         let whole = rank.ranks.gather(Host::new(), &part, 0).unwrap();

@@ -23,7 +23,7 @@ impl<T: DeviceLayout, M: Memory> Arena<Vec<T>, M> {
     /// batch with a row for each `T`. It needs the feature `arrow`.
     ///
     /// Each field of a struct is a column, and any other `T` is the one column `values`.
-    /// [`Table`](crate::arrow::Table) reads the batch back. [The manual](crate::arrow#to-arrow) says
+    /// [`Table`](crate::arrow::Table) reads the batch back. The manual's page on flat data says
     /// what each type becomes.
     ///
     /// ```

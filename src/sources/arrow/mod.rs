@@ -1,6 +1,6 @@
 //! Builds an arena straight from Arrow record batches and arrays. It needs the feature `arrow`.
 //!
-//! Start at [`Table`].
+//! Start at [`Table`]. [`Arena::to_record_batch`](crate::Arena::to_record_batch) goes the other way.
 
 mod bind;
 mod casts;

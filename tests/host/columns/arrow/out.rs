@@ -152,8 +152,8 @@ fn patched_rows_come_out_in_order() {
     let mut arena = Arena::build(Host::new(), &rows).unwrap();
     let mut patch = Patch::new();
     (rows[3], rows[40]) = (vec![9; 70], vec![1]);
-    patch.set(place!([3]), &rows[3]).unwrap();
-    patch.set(place!([40]), &rows[40]).unwrap();
+    patch.set(place!(<Vec<Vec<i32>>>[3]), &rows[3]);
+    patch.set(place!(<Vec<Vec<i32>>>[40]), &rows[40]);
     arena.apply(&patch).unwrap();
     assert_eq!(read::<Vec<i32>>(&[arena.to_record_batch().unwrap()]), rows);
 }
