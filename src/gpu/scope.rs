@@ -217,7 +217,11 @@ impl<'a> Scope<'a> {
         let (from, stream) = (self.readable(from, bytes), self.stream.cu_stream());
         // SAFETY: both have the bytes, and any are a valid `V`.
         self.copy_with_host("reading back", |bound| unsafe {
-            call!(bound, cuMemcpyDtoHAsync_v2(to, from, bytes, stream))
+            if bytes == 0 {
+                Ok(())
+            } else {
+                call!(bound, cuMemcpyDtoHAsync_v2(to, from, bytes, stream))
+            }
         })?;
         Ok(values)
     }

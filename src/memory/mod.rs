@@ -34,6 +34,8 @@ mod waves;
 pub(crate) use block::Block;
 pub use card::open_gpu;
 pub(crate) use current::{Current, KeptStream};
+#[cfg(feature = "dlpack")]
+pub(crate) use driver::refuse_per_thread;
 pub(crate) use driver::{Bound, Gpu, call, driver_error};
 pub use footprint::Footprint;
 pub(crate) use graph::{Recording, Replayable};
@@ -45,6 +47,8 @@ pub(crate) use host_buffer::HostBuffer;
 pub(crate) use host_buffer::zeroed_vec;
 pub use kinds::{Device, GpuMemory, Host, HostVisible, Managed, Memory, Pinned, Stream};
 pub(crate) use lend::borrow_on;
+#[cfg(any(feature = "dlpack", feature = "nccl"))]
+pub(crate) use lend::wait_for;
 pub(crate) use lock::lock;
 pub(crate) use mailbox::Mailbox;
 pub(crate) use managed::Hint;
@@ -53,5 +57,3 @@ pub(crate) use order::Access;
 pub(crate) use scatter::Scatter;
 pub(crate) use uses::{GpuUse, HostUse};
 pub(crate) use waves::WaveCopy;
-#[cfg(feature = "dlpack")]
-pub(crate) use {driver::refuse_per_thread, lend::wait_for};

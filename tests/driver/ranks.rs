@@ -63,7 +63,9 @@ fn value<T: DeviceLayout>(arena: cunest::Result<Arena<T, Device>>) -> T {
 }
 
 fn kind(outcome: cunest::Result<impl Debug>) -> ErrorKind {
-    outcome.unwrap_err().kind()
+    let error = outcome.unwrap_err();
+    assert_ne!(error.kind(), ErrorKind::Driver, "{error}");
+    error.kind()
 }
 
 fn uneven() -> Rows {

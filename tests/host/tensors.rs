@@ -110,7 +110,7 @@ fn a_tensor_with_no_elements_has_no_address() {
 fn only_numbers_in_flat_pools_are_exported() {
     let mut arena = Arena::build(Host::new(), &events()).unwrap();
     let mut patch = Patch::new();
-    patch.push(place!(Event[0].hits), &events()[0].hits[0]);
+    patch.push(place!(<Vec<Event>>[0].hits), &events()[0].hits[0]);
     arena.apply(&patch).unwrap();
     let shared = arena.into_shared();
     for refused in [

@@ -8,7 +8,7 @@ use super::post::Post;
 use crate::arena::{RawArena, Writes};
 use crate::error::{Error, Result};
 use crate::gpu::{Scope, Span};
-use crate::memory::{Device, Memory};
+use crate::memory::{Device, Memory, wait_for};
 use crate::ops::copy::manifest::{Arrival, manifest_bytes};
 use crate::schema::Schema;
 
@@ -71,6 +71,8 @@ impl Post {
             outgoing.live().map(|(to, (_, bytes))| (to, bytes.clone())).as_slice(),
             from.zip(room.as_ref().ok().cloned().flatten()).as_slice(),
         )?;
+        // Dropping a communicator aborts whatever it still has queued.
+        wait_for(&stream)?;
         let is_received: Agreed<()> = room.map(drop);
         Ok((
             outgoing.state.map(drop),

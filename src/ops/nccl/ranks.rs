@@ -15,7 +15,7 @@ use crate::memory::{Device, GpuMemory, Memory};
 
 /// One rank's end of an NCCL communicator, which sends and receives arenas.
 ///
-/// Each call waits until its peers have made theirs. See [the manual](crate::nccl) for the
+/// Each call waits until its peers have made theirs, and the bytes have moved. See [the manual](crate::nccl) for the
 /// [errors](crate::nccl#errors) that all of them share.
 pub struct Ranks {
     post: Post,
@@ -38,8 +38,7 @@ impl Ranks {
         &self.post.link.comm
     }
 
-    /// Sends a copy of `arena` to a rank that calls [`receive`](Self::receive). The bytes may still be
-    /// queued when it returns, and later work on the arena comes after them.
+    /// Sends a copy of `arena` to a rank that calls [`receive`](Self::receive).
     pub fn send<T: DeviceLayout>(
         &mut self,
         arena: &Arena<T, impl GpuMemory>,

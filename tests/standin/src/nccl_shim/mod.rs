@@ -115,7 +115,11 @@ extern "C" fn init_rank(
 }
 
 #[unsafe(export_name = "ncclCommAbort")]
-extern "C" fn abort(_: Box<Comm>) -> Code {
+extern "C" fn abort(comm: Box<Comm>) -> Code {
+    for peer in 0..comm.ranks {
+        mail::close((comm.id, comm.rank, peer));
+        mail::close((comm.id, peer, comm.rank));
+    }
     SUCCESS
 }
 
