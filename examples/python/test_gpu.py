@@ -27,7 +27,7 @@ class OnTheGpu(unittest.TestCase):
         with torch.cuda.stream(torch.cuda.Stream()):
             batch = Batch(rows)
             values, offsets = torch.from_dlpack(batch.values()), torch.from_dlpack(batch.offsets())
-            nested = torch.nested.nested_tensor_from_jagged(values.unsqueeze(1), offsets)
+            nested = torch.nested.nested_tensor_from_jagged(values.unsqueeze(1), offsets, min_seqlen=0, max_seqlen=900)
             self.assertEqual(nested.values().data_ptr(), batch.address)
             del batch, values, offsets
             other = Batch([[7.0] * len(row) for row in rows])

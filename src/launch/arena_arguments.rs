@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use cudarc::driver::CudaStream;
 
-use super::argument::{Argument, Passed};
+use super::argument::{Argument, Buffers, Passed};
 use super::offer::{Described, Home, Offer, Passing, Role};
 use super::root::{LaunchArg, Parameter};
 use super::rows::{Allocator, Appender, Traversal};
@@ -125,7 +125,7 @@ fn of_rows<'a>(
 }
 
 macro_rules! rows {
-    ($($name:ident: |$this:ident| $pool:expr, $picks:expr;)+) => {$(
+    ($($name:ident: |$this:ident| $pool:expr, $picks:expr, $buffers:expr;)+) => {$(
         // SAFETY: `param` is the C++ class's bytes, and its arena is ordered for the stream that it names.
         unsafe impl Argument for &$name<'_> {
             fn __offer(&self) -> Result<Offer<'_>> {
@@ -134,13 +134,14 @@ macro_rules! rows {
             }
 
             fn __pass<'a>(&'a mut self, _: &'a Arc<CudaStream>, _: Passing) -> Result<Passed<'a>> {
-                Ok(Passed::borrowing(&self.param))
+                let $this: &'a $name<'_> = self;
+                Ok(Passed::Rows { bytes: ptr::from_ref(&$this.param).cast(), _buffers: Buffers($buffers) })
             }
         }
     )+};
 }
 rows! {
-    Traversal: |rows| rows.pool(), Some(rows.picks.map_or(0, |picks| ptr::from_ref(picks).addr() as u64));
-    Allocator: |rows| (&rows.pools, rows.pool), None;
-    Appender: |rows| (&rows.pools, rows.pool), None;
+    Traversal: |rows| rows.pool(), Some(rows.picks.map_or(0, |picks| ptr::from_ref(picks).addr() as u64)), rows.lend_buffers()?;
+    Allocator: |rows| (&rows.pools, rows.pool), None, [None, None];
+    Appender: |rows| (&rows.pools, rows.pool), None, [None, None];
 }

@@ -8,6 +8,7 @@ use cudarc::driver::{CudaStream, SyncOnDrop};
 use super::offer::{Offer, Passing};
 use super::root::LaunchArg;
 use crate::error::Result;
+use crate::gpu::Span;
 use crate::layout::pass::{WriteCursor, Writer};
 use crate::layout::{DeviceLayout, schema_of};
 
@@ -60,7 +61,17 @@ pub enum Passed<'a> {
         _order: SyncOnDrop<'a>,
     },
     Arena(LaunchArg<'a>),
+    Rows {
+        bytes: *const c_void,
+        _buffers: Buffers<'a>,
+    },
 }
+
+/// The buffers of others that a traversal reads.
+#[derive(Debug)]
+pub struct Buffers<'a>(
+    #[allow(dead_code, reason = "held to be dropped")] pub(super) [Option<Span<'a>>; 2],
+);
 
 impl Passed<'_> {
     pub(super) fn borrowing<T>(value: &T) -> Self {
@@ -71,7 +82,7 @@ impl Passed<'_> {
     #[inline]
     pub(super) fn bytes(&self) -> *const c_void {
         match self {
-            Self::Borrowed(bytes) => *bytes,
+            Self::Borrowed(bytes) | Self::Rows { bytes, .. } => *bytes,
             Self::Converted(words) => words.as_ptr().cast(),
             Self::Large(bytes) => bytes.as_ptr().cast(),
             Self::Buffer { address, .. } => std::ptr::from_ref(address).cast(),

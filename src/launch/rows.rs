@@ -6,7 +6,7 @@ use cudarc::driver::{DevicePtr, LaunchArgs, LaunchConfig, PushKernelArg};
 
 use crate::arena::Lent;
 use crate::error::Result;
-use crate::gpu::{self, Level, Pools, Tiles};
+use crate::gpu::{self, DeviceArray, Level, Pools, Span, Tiles};
 
 /// The argument for a kernel's parameter `cunest::Traversal<E>`, where `E` is the rows' element.
 ///
@@ -19,8 +19,9 @@ use crate::gpu::{self, Level, Pools, Tiles};
 /// # What the launch's `unsafe` promises
 /// - If the launch is not [checked](crate::Kernel::launch): all that a
 ///   [`LaunchArg`](crate::LaunchArg) asks; the stream is the workspace's; the launch has one dimension
-///   and whole warps; and the kernel writes only if the traversal is from an
-///   [`Editor`](crate::jagged::Editor).
+///   and whole warps; the kernel writes only if the traversal is from an
+///   [`Editor`](crate::jagged::Editor); and a buffer that it borrows outlasts the kernel, as it does
+///   unless you `mem::forget` the traversal.
 /// - Every thread makes each call.
 /// - No row at this path or above it has been moved or changed in length since it was made. Only
 ///   the threads that `for_each_row_by_warp` or `_by_block` gave a row may change that row.
@@ -31,6 +32,8 @@ pub struct Traversal<'a> {
     pub(crate) arena: Lent<'a>,
     /// The numbers of the only rows to visit.
     pub(super) picks: Option<&'a dyn DevicePtr<u32>>,
+    /// The buffer that the rows lie in, if that is not the arena.
+    pub(crate) values: Option<&'a dyn DeviceArray>,
 }
 
 /// How much a [`Traversal`] visits.
@@ -79,7 +82,7 @@ impl<'a> Traversal<'a> {
             level = level.pick(arena.pools.scope().lend_buffer(picks)?);
         }
         let (tiles, param) = level.scan_to_traverse()?;
-        let traversal = Self { param, tiles, arena: arena.clone(), picks };
+        let traversal = Self { param, tiles, arena: arena.clone(), picks, values: None };
         traversal.mark_picks_read();
         Ok(traversal)
     }
@@ -89,6 +92,13 @@ impl<'a> Traversal<'a> {
         if let Some(picks) = self.picks {
             drop(picks.device_ptr(self.arena.pools.scope().stream()));
         }
+    }
+
+    /// Lends the buffers that it borrows for one launch, so that their order does not rest on its drop.
+    pub(super) fn lend_buffers(&self) -> Result<[Option<Span<'_>>; 2]> {
+        let scope = self.arena.pools.scope();
+        let picks: Option<Result<Span<'_>>> = self.picks.map(|picks| scope.lend_buffer(picks));
+        Ok([picks.transpose()?, self.values.map(|values| values.lend(scope)).transpose()?])
     }
 
     /// A launch for `for_each` and `reduce_rows`. It always has at least one block.

@@ -10,7 +10,7 @@ use super::host_buffer::HostBuffer;
 use super::lock::lock;
 use super::managed::Room;
 use super::order::Order;
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
 use crate::schema::POOL_ALIGN;
 
 /// Blocks that were dropped during a capture, which the wait before their free would have ruined.
@@ -182,10 +182,12 @@ impl Drop for Block {
         {
             lock(&self.order).prepare_to_free(gpu, &bound);
             let waits_for_context: bool = lock(&self.order).has_unknown_work();
-            if waits_for_context && bound.knows_of_capture() {
+            // Another library's capture shows only when the driver refuses the wait.
+            if (waits_for_context && bound.knows_of_capture())
+                || self.free(&bound).is_err_and(|error| error.kind() == ErrorKind::Capture)
+            {
                 return lock(&POSTPONED).push(std::mem::replace(self, Self::empty(&heap)));
             }
-            let _ = self.free(&bound);
             free_postponed(&heap);
         }
         heap.refund(self.bytes);

@@ -23,3 +23,11 @@ pub(crate) fn wait_for(own: &CudaStream) -> Result<(), DriverError> {
     // SAFETY: the stream is alive.
     unsafe { stream::synchronize(own.cu_stream()) }
 }
+
+#[cfg(feature = "dlpack")]
+pub(crate) fn is_capturing(own: &CudaStream) -> bool {
+    use cudarc::driver::sys::CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE as NONE;
+    // SAFETY: the stream is alive.
+    let status = |_current: Current| unsafe { stream::is_capturing(own.cu_stream()) };
+    Current::enter(own.context()).and_then(status).is_ok_and(|status| status != NONE)
+}

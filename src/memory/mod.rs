@@ -34,8 +34,6 @@ mod waves;
 pub(crate) use block::Block;
 pub use card::open_gpu;
 pub(crate) use current::{Current, KeptStream};
-#[cfg(feature = "dlpack")]
-pub(crate) use driver::refuse_per_thread;
 pub(crate) use driver::{Bound, Gpu, call, driver_error};
 pub use footprint::Footprint;
 pub(crate) use graph::{Recording, Replayable};
@@ -57,3 +55,5 @@ pub(crate) use order::Access;
 pub(crate) use scatter::Scatter;
 pub(crate) use uses::{GpuUse, HostUse};
 pub(crate) use waves::WaveCopy;
+#[cfg(feature = "dlpack")]
+pub(crate) use {driver::refuse_per_thread, lend::is_capturing};

@@ -43,12 +43,22 @@ impl Route {
     /// The offset of descriptor number `row` in `element`, unless its variant is absent.
     #[inline]
     pub fn find(&self, element: &[u8], row: usize) -> Option<usize> {
+        self.find_by(|offset, bytes| &element[offset..][..bytes], row)
+    }
+
+    /// The same, where `part` gives so many bytes from an offset in the element. Only tags are asked for.
+    #[inline]
+    pub fn find_by<'e>(
+        &self,
+        part: impl Fn(usize, usize) -> &'e [u8],
+        row: usize,
+    ) -> Option<usize> {
         let mut shift: usize = 0;
         for turn in &self.turns {
             match *turn {
                 Turn::Each { count, stride, rows } => shift += row / rows % count * stride,
                 Turn::When { offset, tag, value } => {
-                    if tag.decode(&element[shift + offset..]) != value {
+                    if tag.decode(part(shift + offset, tag.size())) != value {
                         return None;
                     }
                 }

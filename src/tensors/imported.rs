@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::marker::PhantomData;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use cudarc::driver::{CudaStream, DevicePtr, DeviceSlice, LaunchArgs, PushKernelArg, SyncOnDrop};
 use dlpark::ffi::{DLDataType, DLDataTypeCode, DLDevice, DLDeviceType};
@@ -11,7 +11,9 @@ use dlpark::{AllocationDeleter, Managed, ManagedTensorBase, TensorRef};
 use super::element::Element;
 use crate::error::{Error, ErrorKind, Result};
 use crate::layout::{DeviceLayout, schema_of};
-use crate::memory::{KeptStream, Stream, borrow_on, refuse_per_thread, wait_for};
+use crate::memory::{
+    KeptStream, Stream, borrow_on, is_capturing, lock, refuse_per_thread, wait_for,
+};
 
 /// A CUDA tensor of another library, as a buffer of `E`s to read.
 ///
@@ -149,12 +151,22 @@ unsafe impl<'a, 'b: 'a, E> PushKernelArg<&'b Imported<E>> for LaunchArgs<'a> {
     }
 }
 
+/// Tensors that were dropped while their stream was capturing, which a wait would have ruined.
+static POSTPONED: Mutex<Vec<(KeptStream, AllocationDeleter)>> = Mutex::new(Vec::new());
+
 impl<E> Drop for Imported<E> {
     fn drop(&mut self) {
+        if is_capturing(&self.stream) {
+            let own = self.deleter.take().map(|deleter| (Arc::clone(&self.stream).into(), deleter));
+            return lock(&POSTPONED).extend(own);
+        }
         // Its library may reuse the memory at once, so it is leaked if kernels may still read it.
         if wait_for(&self.stream).or_else(|_| wait_for(&self.stream)).is_err() {
-            std::mem::forget(self.deleter.take());
+            return std::mem::forget(self.deleter.take());
         }
+        let is_done = |(stream, _): &mut (KeptStream, _)| ***stream == **self.stream;
+        let earlier: Vec<_> = lock(&POSTPONED).extract_if(.., is_done).collect();
+        drop(earlier);
     }
 }
 

@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
+use cunest::cudarc::driver::sys::{CUgraphInstantiate_flags, CUstreamCaptureMode};
 use cunest::cudarc::driver::{DevicePtr, DeviceSlice};
 use cunest::dlpack::Imported;
 use cunest::dlpack::dlpark::ffi::{DLDataType, DLDataTypeCode, DLDevice};
 use cunest::dlpack::dlpark::metadata::Dynamic;
 use cunest::dlpack::dlpark::versioned::Dlpack;
-use cunest::{Arena, Device, ErrorKind, GpuMemory, Host, Pinned, path};
+use cunest::{Arena, Device, ErrorKind, GpuMemory, Host, Memory, Pinned, path};
 use cunest_standin::{Config, Kind, StandIn};
+use cunest_test_support::rig::capture_by_hand;
 
 use crate::rig::{self, Rig, small};
 
@@ -107,6 +109,39 @@ fn a_tensor_goes_only_where_its_memory_can_be_reached() {
             kind(on_host.values(path!([])).unwrap().export_on(&rig.stream)),
             ErrorKind::Unsupported
         );
+    });
+}
+
+#[test]
+fn a_tensor_that_is_dropped_in_its_streams_capture_is_given_back_later() {
+    rig::run(Config::default(), Device::with_options, |rig| {
+        let memory = rig.memory();
+        let import = || {
+            let shared = Arena::build(memory.clone(), &small(1)).unwrap().into_shared();
+            let tensor: Dlpack = shared.values(path!([])).unwrap().export_on(&rig.stream).unwrap();
+            Imported::<i32>::new(tensor, &rig.stream).unwrap()
+        };
+        let imported = import();
+        capture_by_hand(&rig.stream, || drop(imported));
+        assert!(memory.stats().live_bytes > 0);
+        drop(import());
+        assert_eq!(memory.stats().live_bytes, 0);
+    });
+}
+
+#[test]
+fn a_free_that_another_librarys_capture_refuses_is_made_later() {
+    rig::run(Config::default(), Device::with_options, |rig| {
+        let (shared, foreign) = (rig.build(&small(1)).into_shared(), rig.new_stream());
+        let tensor: Dlpack = shared.values(path!([])).unwrap().export_on(&foreign).unwrap();
+        let memory = shared.memory().clone();
+        foreign.begin_capture(CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL).unwrap();
+        drop((shared, tensor));
+        assert!(foreign.end_capture(CUgraphInstantiate_flags(0)).is_err());
+        rig.standin.take_violations();
+        assert!(memory.stats().live_bytes > 0);
+        memory.trim().unwrap();
+        assert_eq!(memory.stats().live_bytes, 0);
     });
 }
 

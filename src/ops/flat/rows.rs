@@ -122,7 +122,9 @@ impl Descriptors<'_> {
         for index in 0..self.owner_len {
             let element: usize = first + index * step;
             for row in 0..*rows {
-                let offset: Option<usize> = self.route.find(bytes.bytes(element, step), row);
+                // The element is not borrowed whole, since a tensor's consumer may be writing its numbers.
+                let offset: Option<usize> =
+                    self.route.find_by(|at, len| bytes.bytes(element + at, len), row);
                 match offset.map(|offset| bytes.descriptor(element + offset, *pool, *form)) {
                     None | Some((_, Some(0))) => {}
                     Some((address, Some(len)))

@@ -9,4 +9,3 @@ mod split;
 
 pub use cudarc::nccl::{Comm, Id};
 pub use ranks::Ranks;
-pub use split::Scatterable;

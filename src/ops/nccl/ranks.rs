@@ -7,7 +7,7 @@ use cudarc::nccl::Comm;
 use super::note::Call;
 use super::pair::Agreed;
 use super::post::Post;
-use super::split::{Scatterable, evenly};
+use super::split::evenly;
 use crate::arena::{Arena, RawArena};
 use crate::error::{Error, ErrorKind, Result};
 use crate::layout::{DeviceLayout, schema_of};
@@ -84,10 +84,11 @@ impl Ranks {
     /// Cuts the `whole` of `root` into a run of elements for each rank, in order and of about the same
     /// number of bytes, and gives this rank's. The `whole` of any other rank is ignored.
     ///
-    /// The root builds and sends one part at a time, so the whole need not fit on its card.
+    /// The root builds and sends one part at a time, so the whole need not fit on its card. To scatter an
+    /// arena, pass its [`to_host`](Arena::to_host).
     pub fn scatter<E: DeviceLayout>(
         &mut self,
-        whole: Option<&(impl Scatterable<E> + ?Sized)>,
+        whole: Option<&[E]>,
         root: usize,
     ) -> Result<Arena<Vec<E>, Device>> {
         let (call, schema) = (Call::Scatter(root), schema_of::<Vec<E>>()?);
@@ -96,12 +97,12 @@ impl Ranks {
             let part: Agreed<Arena<Vec<E>, Device>> = self.transfer(None, root)?;
             return self.post.agree(call, schema, part);
         }
-        let (mut spare, count): (Vec<E>, usize) = (Vec::new(), self.comm().world_size());
+        let count: usize = self.comm().world_size();
         let parts: Result<Vec<&[E]>> = whole
             .ok_or_else(|| {
                 Error::refused(ErrorKind::InvalidInput, "the root of a scatter was given `None`")
             })
-            .and_then(|whole| evenly(whole.__elements(&mut spare)?, count));
+            .and_then(|whole| evenly(whole, count));
         let (parts, mut state): (Vec<&[E]>, Agreed<()>) =
             (self.post.agree(call, schema, parts)?, Ok(()));
         for to in (0..count).filter(|&to| to != root) {

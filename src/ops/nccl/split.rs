@@ -2,48 +2,12 @@
 
 use std::ops::Range;
 
-use crate::arena::Arena;
 use crate::build::Plan;
 use crate::error::Result;
 use crate::layout::DeviceLayout;
-use crate::memory::Memory;
 
 /// The elements are measured once in so many stretches, and then only where a cut falls.
 const STRETCHES: usize = 256;
-
-mod sealed {
-    pub trait Sealed {}
-}
-
-/// What [`Ranks::scatter`](super::Ranks::scatter) shares out: a slice or a `Vec` of `E`s, or an arena
-/// of such a `Vec` in any memory. The trait is sealed.
-pub trait Scatterable<E>: sealed::Sealed {
-    /// They are put in `spare` if they have to be made.
-    #[doc(hidden)]
-    fn __elements<'a>(&'a self, spare: &'a mut Vec<E>) -> Result<&'a [E]>;
-}
-
-impl<E> sealed::Sealed for [E] {}
-impl<E> Scatterable<E> for [E] {
-    fn __elements<'a>(&'a self, _: &'a mut Vec<E>) -> Result<&'a [E]> {
-        Ok(self)
-    }
-}
-
-impl<E> sealed::Sealed for Vec<E> {}
-impl<E> Scatterable<E> for Vec<E> {
-    fn __elements<'a>(&'a self, _: &'a mut Vec<E>) -> Result<&'a [E]> {
-        Ok(self)
-    }
-}
-
-impl<E, M> sealed::Sealed for Arena<Vec<E>, M> {}
-impl<E: DeviceLayout, M: Memory> Scatterable<E> for Arena<Vec<E>, M> {
-    fn __elements<'a>(&'a self, spare: &'a mut Vec<E>) -> Result<&'a [E]> {
-        *spare = self.to_host()?;
-        Ok(spare)
-    }
-}
 
 /// Of the elements, with all that they hold.
 fn bytes<E: DeviceLayout>(elements: &[E]) -> Result<u128> {

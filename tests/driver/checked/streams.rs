@@ -141,3 +141,29 @@ fn a_capture_refuses_what_the_graph_does_not_hold() {
     assert_eq!(bench.seen().len(), 3);
     bench.runs(&writes, &mut stray);
 }
+
+#[test]
+fn the_buffers_of_a_forgotten_traversal_outlast_its_launch() {
+    let Some(bench) = Bench::new() else { return };
+    let [kernel] = bench.kernels(Header::of::<Vec<Vec<i32>>>(), ["cunest::Traversal<const int>"]);
+    let (scratch, other) = (bench.scratch(), bench.standin.context().new_stream().unwrap());
+    let offsets = bench.stream.clone_htod(&[0u32, 0]).unwrap();
+    for is_picks in [false, true] {
+        let (values, picks) =
+            (other.clone_htod(&[1i32]).unwrap(), other.clone_htod(&[0u32]).unwrap());
+        let csr =
+            cunest::flat::DeviceCsr::new(scratch.memory().clone(), &offsets, &values).unwrap();
+        let rows = csr.traverse_rows(&picks, &scratch).unwrap();
+        // SAFETY: the kernel is empty.
+        unsafe { kernel.launch(&bench.stream, rows.config(), &rows) }.unwrap();
+        std::mem::forget(rows);
+        drop(csr);
+        if is_picks {
+            drop(picks)
+        } else {
+            drop(values)
+        }
+        other.synchronize().unwrap();
+        assert_eq!(std::mem::take(&mut *bench.seen.lock().unwrap()).len(), 1);
+    }
+}

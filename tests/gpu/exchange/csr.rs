@@ -7,7 +7,7 @@ use cunest_test_support::rows::{Bench, lengths, value};
 use fastrand::Rng;
 
 use super::offsets;
-use crate::jagged::fixture::{Fixture, Rows, seeded_rows};
+use crate::jagged::fixture::{Fixture, Rows, seeded_rows, sums};
 
 #[test]
 fn traversals_see_the_rows() {
@@ -20,10 +20,12 @@ fn traversals_see_the_rows() {
         let csr = DeviceCsr::new(rig.device.clone(), &offsets, &values).unwrap();
         assert_eq!(csr.len(), rows.len());
         rig.agrees(csr.traverse(&rig.scratch), &rows);
-        if let [.., last] = &rows[..] {
-            let picks = rig.upload(&[rows.len() as u32 - 1, 0]);
-            let sums = rig.sums(&csr.traverse_rows(&picks, &rig.scratch).unwrap(), 2);
-            assert_eq!(sums, crate::jagged::fixture::sums(&[last.clone(), rows[0].clone()]));
+        if let Some(last) = rows.len().checked_sub(1) {
+            let picks = rig.upload(&[last as u32, 0]);
+            let found = rig.sums(&csr.traverse_rows(&picks, &rig.scratch).unwrap(), rows.len());
+            let mut expected = sums(&rows);
+            expected[1..last].fill(-1);
+            assert!(found == expected);
         }
         rig.scratch.reset().unwrap();
     }

@@ -31,6 +31,6 @@ fn a_rank_sends_to_itself() {
     let mut arrived = ranks.send_and_receive(&sent, 0, 0).unwrap();
     drop(sent);
     ranks.broadcast(&mut arrived, 0).unwrap();
-    let part = ranks.scatter(Some(&arrived), 0).unwrap();
+    let part = ranks.scatter(Some(&arrived.to_host().unwrap()), 0).unwrap();
     assert!(ranks.gather(Host::new(), &part, 0).unwrap().unwrap().to_host().unwrap() == whole);
 }

@@ -141,7 +141,9 @@ impl<'v, E: DeviceLayout, M: GpuMemory> DeviceCsr<'v, E, M> {
         let scope: Scope<'a> = workspace.__scope()?;
         let mut lent: Lent<'a> = self.descriptors.lend(scope)?;
         lent.pools = lent.pools.with_outside(POOL, self.values.lend(scope)?);
-        Traversal::new(&lent, lent.pools.level(POOL)?, picks)
+        let mut traversal: Traversal<'a> = Traversal::new(&lent, lent.pools.level(POOL)?, picks)?;
+        traversal.values = Some(&self.values);
+        Ok(traversal)
     }
 }
 
