@@ -83,7 +83,8 @@ impl<T: Send + Sync> Shareable for T {}
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not `bytemuck::Pod`",
     label = "`#[layout(pod)]` needs a type that is valid for any bytes and has no padding",
-    note = "derive `bytemuck::Pod` for it, or derive `DeviceLayout` and drop the attribute"
+    note = "derive `bytemuck::Pod` for it, or derive `DeviceLayout` and drop the attribute",
+    note = "in a map, a set or a queue, put the item in a struct of its own, and the attribute on its field"
 )]
 pub trait PodField: Pod + Send + Sync {}
 #[diagnostic::do_not_recommend]

@@ -63,6 +63,18 @@ impl<E: DeviceLayout> Imported<E> {
     }
 }
 
+impl<E> Imported<E> {
+    /// The number of `E`s.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+}
+
 fn invalid(reason: impl fmt::Display) -> Error {
     Error::refused(ErrorKind::InvalidInput, format!("the tensor is not valid: {reason}"))
 }

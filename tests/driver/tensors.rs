@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use cunest::cudarc::driver::DevicePtr;
 use cunest::cudarc::driver::sys::{CUgraphInstantiate_flags, CUstreamCaptureMode};
-use cunest::cudarc::driver::{DevicePtr, DeviceSlice};
 use cunest::dlpack::Imported;
 use cunest::dlpack::dlpark::ffi::{DLDataType, DLDataTypeCode, DLDevice};
 use cunest::dlpack::dlpark::metadata::Dynamic;

@@ -82,11 +82,50 @@ template <class Late> struct KeyOrder<Unit, Late> {
   static CUNEST_FN int of(const Unit&, const Unit&) { return 0; }
 };
 
-// What a search for a `T` is given: anything that converts to one, or for text any text.
+template <bool> struct OnlyIf {};
+template <> struct OnlyIf<true> { using type = void; };
+
+template <class T> struct IsBareText { static constexpr bool value = Same<T, char*>::value || Same<T, const char*>::value; };
+template <size_type N> struct IsBareText<char[N]> { static constexpr bool value = true; };
+
+// Braces that hold a pointer to text. C++ would take the item after it for the text's length, so a
+// second `find` takes them too, which makes the call ambiguous.
+struct BracesWithBareText {
+  template <class... Items, class = typename OnlyIf<(IsBareText<Items>::value || ...)>::type>
+  CUNEST_FN BracesWithBareText(const Items&...) {}
+};
+// No argument converts to this.
+struct NoBraces {
+  CUNEST_FN explicit NoBraces(NoBraces*, NoBraces*, NoBraces*) {}
+};
+
+// What a search for a `T` is given: anything that converts to one, any integer for an integer, or any text for text.
 template <class T> struct Wanted {
   using type = T;
+  using refused = BracesWithBareText;
   static CUNEST_FN int order_of(const T& key, const T& wanted) { return key_order<void>(key, wanted); }
 };
+
+// One that the key's type cannot hold matches no key.
+template <class T> struct WantedInteger {
+  using type = WantedInteger;
+  using refused = NoBraces;
+  T value;
+  bool fits;
+
+  template <class I, class Promoted = decltype(*(const I*)0 % 1)>
+  CUNEST_FN WantedInteger(const I& given)
+      : value((T)given), fits((Promoted)value == (Promoted)given && (value > 0) == ((Promoted)given > 0)) {}
+  static CUNEST_FN int order_of(T key, WantedInteger wanted) { return wanted.fits ? key_order<void>(key, wanted.value) : 1; }
+};
+template <> struct Wanted<signed char> : WantedInteger<signed char> {};
+template <> struct Wanted<unsigned char> : WantedInteger<unsigned char> {};
+template <> struct Wanted<short> : WantedInteger<short> {};
+template <> struct Wanted<unsigned short> : WantedInteger<unsigned short> {};
+template <> struct Wanted<int> : WantedInteger<int> {};
+template <> struct Wanted<unsigned int> : WantedInteger<unsigned int> {};
+template <> struct Wanted<long long> : WantedInteger<long long> {};
+template <> struct Wanted<unsigned long long> : WantedInteger<unsigned long long> {};
 
 struct WantedText {
   const char* ptr;
@@ -102,6 +141,7 @@ struct WantedText {
 
 template <> struct Wanted<String> {
   using type = WantedText;
+  using refused = NoBraces;
   static CUNEST_FN int order_of(const String& key, WantedText wanted) {
     return row_order<void>(key.data(), key.size(), wanted.ptr, wanted.len);
   }
@@ -119,6 +159,7 @@ template <class T> struct KeyOfMap {
 // The key's type is named only when a member is used, since `T` may be incomplete before that.
 template <class T, template <class> class KeyOf> struct Keyed : Slice<T> {
   template <class E> using Argument = typename Wanted<typename KeyOf<E>::type>::type;
+  template <class E> using Refused = typename Wanted<typename KeyOf<E>::type>::refused;
 
   // The element that has `key`, or null.
   template <class E = T> CUNEST_FN const T* find(const Argument<E>& key) const {
@@ -135,13 +176,20 @@ template <class T, template <class> class KeyOf> struct Keyed : Slice<T> {
     return const_cast<T*>(static_cast<const Keyed*>(this)->template find<E>(key));
   }
   template <class E = T> CUNEST_FN bool contains(const Argument<E>& key) const { return find<E>(key) != nullptr; }
+
+  template <class E = T> void find(const Refused<E>&) const = delete;
+  template <class E = T> void find(const Refused<E>&) = delete;
+  template <class E = T> void contains(const Refused<E>&) const = delete;
 };
 
 }  // namespace detail
 
 template <class T> struct Set : detail::Keyed<T, detail::KeyOfSet> {};
 // `T` is an entry, with a `key` and a `value`.
-template <class T> struct Map : detail::Keyed<T, detail::KeyOfMap> {};
+template <class T> struct Map : detail::Keyed<T, detail::KeyOfMap> {
+  // It would read as a lookup. Use `find(key)`, or `data()[place]`.
+  template <class Key> void operator[](const Key&) const = delete;
+};
 
 namespace detail {
 template <class T, class Late> struct KeyOrder<Set<T>, Late> : RowOrder<Late> {};

@@ -58,7 +58,7 @@ struct Addresses {
 
 #ifdef WITH_move_addresses
 // Moves many addresses of each element where they lie, with 2^`team_shift` threads for an element.
-extern "C" __global__ void cunest_move_addresses(const __grid_constant__ Addresses addresses, size_type delta) {
+extern "C" __global__ void cunest_move_addresses(const UNCOPIED Addresses addresses, size_type delta) {
   const unsigned shift = (unsigned)addresses.team_shift, team = 1u << shift;
   const Row pool = addresses.pools[blockIdx.y];
   for (size_type index = thread_in_grid() >> shift; index < pool.length; index += threads_in_grid() >> shift) {
@@ -78,7 +78,7 @@ extern "C" __global__ void cunest_move_addresses(const __grid_constant__ Address
 
 #ifdef WITH_move_route
 // Moves the addresses that neither a mask nor a table can name, where they lie.
-extern "C" __global__ void cunest_move_route(const __grid_constant__ Descriptors descriptors, size_type delta) {
+extern "C" __global__ void cunest_move_route(const UNCOPIED Descriptors descriptors, size_type delta) {
   for (size_type row = thread_in_grid(); row < descriptors.count; row += threads_in_grid()) {
     if (const size_type at = descriptors[row]) *global<size_type>(at) = moved(*global<size_type>(at), delta);
   }

@@ -40,7 +40,7 @@ CUNEST_DEVICE void list_row(const Listing& listing, size_type row, size_type des
 }
 
 #ifdef WITH_list_root
-extern "C" __global__ void cunest_list_root(size_type root, const __grid_constant__ Listing listing) {
+extern "C" __global__ void cunest_list_root(size_type root, const UNCOPIED Listing listing) {
   for (size_type nth = thread_in_grid(); nth < listing.route.rows; nth += threads_in_grid()) {
     list_row(listing, nth, find_descriptor(listing.route, root, nth), {0, 0, owned_by_root, owned_by_root});
   }
@@ -48,7 +48,7 @@ extern "C" __global__ void cunest_list_root(size_type root, const __grid_constan
 #endif
 
 #ifdef WITH_list_rows
-extern "C" __global__ void cunest_list_rows(Level owners, const __grid_constant__ Listing listing) {
+extern "C" __global__ void cunest_list_rows(Level owners, const UNCOPIED Listing listing) {
   for_each_element<1>(owners, [&](size_type row, const Position& at) {
     const Link link = {(unsigned)(listing.first_owner_row + at.row), (unsigned)at.place,
                        (unsigned)(listing.first_owner_index + at.index), at.link_};

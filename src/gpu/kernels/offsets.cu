@@ -3,7 +3,7 @@
 #ifdef WITH_find_offsets
 // Sets `verdict[0]` unless each row starts where the one before ends, and `verdict[1]` to the number
 // of elements. Unless `offset_bytes` is 0, it also writes the CSR offsets. Every row must be live.
-extern "C" __global__ void cunest_find_offsets(const __grid_constant__ Descriptors descriptors, Form form,
+extern "C" __global__ void cunest_find_offsets(const UNCOPIED Descriptors descriptors, Form form,
                                                size_type offsets, size_type offset_bytes, size_type* verdict) {
   const size_type pool = (size_type)form.pool;
   for (size_type index = thread_in_grid(); index < descriptors.count; index += threads_in_grid()) {

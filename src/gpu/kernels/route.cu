@@ -1,5 +1,12 @@
 // Finds the descriptors of one pool inside an element, as `Route::find` does on the host.
 
+// Spares each thread a copy of a parameter whose address is taken, on the cards that can.
+#if __CUDA_ARCH__ >= 700
+#define UNCOPIED __grid_constant__
+#else
+#define UNCOPIED
+#endif
+
 using namespace cunest;
 using namespace cunest::detail;
 

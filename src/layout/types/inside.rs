@@ -5,6 +5,7 @@
 
 use std::cmp::Ordering;
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 use bytemuck::TransparentWrapper;
 
@@ -160,6 +161,8 @@ inside! {
     [] Vec<T> as Vec<W>, in_row::<T, W>, |row| row.into_iter().map(W::peel).collect(), via row;
     [] Box<[T]> as Vec<W>, in_row::<T, W>, |row| row.into_iter().map(W::peel).collect(), via row;
     [] Box<T> as Box<W>, in_box::<T, W>, |boxed| Box::new(W::peel(*boxed)), via row;
+    [] Arc<[T]> as Vec<W>, in_row::<T, W>, |row| row.into_iter().map(W::peel).collect(), via row;
+    [] Arc<T> as Box<W>, in_box::<T, W>, |boxed| Arc::new(W::peel(*boxed)), via row;
     [] Option<T> as Option<W>, in_option::<T, W>, |option| option.map(W::peel), via option;
     [const N: usize] [T; N] as [W; N], in_array::<T, W, N>, |array| array.map(W::peel), via array;
 }

@@ -19,6 +19,10 @@ const MOST_PREFETCHED_BYTES: usize = 768;
     clippy::missing_safety_doc,
     reason = "each item mirrors one of `DeviceLayout`"
 )]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a `Vec`, a `String` or an owner of a slice",
+    note = "maps, sets and queues take no columns of rows; build them from values, or use a `Vec`"
+)]
 pub trait Sequence: Sized + Send + Sync + 'static {
     type Item: DeviceLayout;
     type RowView<'a>: Copy;

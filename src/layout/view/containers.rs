@@ -30,7 +30,7 @@ type Invariant<T> = PhantomData<fn(T) -> T>;
 /// A row or an array.
 pub struct SliceView<'a, T> {
     pub(super) first: ReadCursor<'a>,
-    len: usize,
+    pub(super) len: usize,
     /// An array's items may take no bytes, where a row's take one.
     stride: usize,
     element: Invariant<T>,

@@ -7,12 +7,16 @@ use std::sync::Arc;
 
 use super::containers::{SliceView, View, ViewMut};
 use super::iter::Iter;
-use crate::layout::DeviceLayout;
 use crate::layout::pass::ReadCursor;
 use crate::layout::types::entry::MapEntry;
 use crate::layout::types::pair;
+use crate::layout::{DeviceLayout, order};
 
-/// What keys of type `K` can be looked up by: a `K`, or a `str` if `K` is a string. The trait is sealed.
+/// What keys of type `K` can be looked up by: a `K`, a `str` if `K` is a string, or a slice if it is a `Vec`.
+/// The trait is sealed.
+#[diagnostic::on_unimplemented(
+    note = "pass a `&{K}`, a `&str` or a slice, and no reference to one of those"
+)]
 pub trait Lookup<K> {
     /// How the key that lies there compares with this, unless an adapter refuses to read it.
     #[doc(hidden)]
@@ -37,6 +41,14 @@ macro_rules! strings {
     )+};
 }
 strings!(String, Box<str>, Arc<str>, Cow<'static, str>);
+
+impl<T: DeviceLayout> Lookup<Vec<T>> for [T] {
+    #[inline]
+    fn __order_of(&self, key: ReadCursor<'_>) -> Option<Ordering> {
+        let order = |key: Vec<T>| order::of_slices::<T>(&key, self);
+        key.arena.reading::<Vec<T>, _>(|| Vec::layout_read(key).ok().map(order))
+    }
+}
 
 /// The element of `row` that starts with a key equal to `wanted`.
 #[inline]
@@ -167,22 +179,23 @@ impl<'a, K: DeviceLayout, V: DeviceLayout> MapViewMut<'a, K, V> {
     }
 }
 
-impl<'a, K: DeviceLayout> IntoIterator for SetView<'a, K> {
-    type Item = View<'a, K>;
-    type IntoIter = Iter<'a, K>;
+macro_rules! iterable {
+    ($([$($parameter:ident),+] $view:ty => $item:ty;)+) => {$(
+        impl<'a, $($parameter: DeviceLayout),+> IntoIterator for $view {
+            type Item = View<'a, $item>;
+            type IntoIter = Iter<'a, $item>;
 
-    fn into_iter(self) -> Iter<'a, K> {
-        self.iter()
-    }
+            fn into_iter(self) -> Iter<'a, $item> {
+                self.iter()
+            }
+        }
+    )+};
 }
-
-impl<'a, K: DeviceLayout, V: DeviceLayout> IntoIterator for MapView<'a, K, V> {
-    type Item = View<'a, (K, V)>;
-    type IntoIter = Iter<'a, (K, V)>;
-
-    fn into_iter(self) -> Iter<'a, (K, V)> {
-        self.iter()
-    }
+iterable! {
+    [K] SetView<'a, K> => K;
+    [K] &SetView<'a, K> => K;
+    [K, V] MapView<'a, K, V> => (K, V);
+    [K, V] &MapView<'a, K, V> => (K, V);
 }
 
 macro_rules! shared {
@@ -196,7 +209,7 @@ macro_rules! shared {
 
         impl<$($parameter),+> fmt::Debug for $view<'_, $($parameter),+> {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.debug_tuple(stringify!($view)).field(&self.0).finish()
+                f.debug_struct(stringify!($view)).field("len", &self.0.len).finish_non_exhaustive()
             }
         }
     )+};
@@ -205,6 +218,6 @@ shared!(SetView<K>, MapView<K, V>);
 
 impl<K, V> fmt::Debug for MapViewMut<'_, K, V> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("MapViewMut").field(&self.0.0).finish()
+        f.debug_struct("MapViewMut").field("len", &self.0.0.len).finish_non_exhaustive()
     }
 }

@@ -13,6 +13,7 @@
 //! | A derived enum | An enum with the same variants: match on `View::<E>::Variant` | The same |
 //! | A derived enum with no fields | The same, which also compares with an `E` and converts into one | [`EnumViewMut`] |
 //! | A field with an adapter | The view of the adapter's `Layout` | Its mutable view |
+//! | A `NonZero` | Itself | `&mut` to it |
 //! | Another standard type | The view of what it is [laid out as](derive@crate::DeviceLayout#more-standard-types) | Its mutable view, in which a `Duration`'s `nanos` is read-only |
 //!
 //! A mutable view changes values. It cannot change a row's length or address, or an enum with

@@ -37,6 +37,12 @@ fn failed(call: &str) -> impl Fn(NcclError) -> Error {
     }
 }
 
+impl From<NcclError> for Error {
+    fn from(error: NcclError) -> Self {
+        failed("a call of NCCL")(error)
+    }
+}
+
 impl Link {
     /// Queues all the transfers together. Those between two ranks are matched in their order.
     pub fn swap(&self, sent: &[(usize, Span<'_>)], received: &[(usize, Span<'_>)]) -> Result<()> {

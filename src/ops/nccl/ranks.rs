@@ -16,7 +16,8 @@ use crate::memory::{Device, GpuMemory, Memory};
 /// One rank's end of an NCCL communicator, which sends and receives arenas.
 ///
 /// Each call waits until its peers have made theirs, and the bytes have moved. See [the manual](crate::nccl) for the
-/// [errors](crate::nccl#errors) that all of them share.
+/// [errors](crate::nccl#errors) that all of them share. Like its communicator, it stays on the thread
+/// that made it.
 pub struct Ranks {
     post: Post,
     memory: Device,
@@ -36,6 +37,11 @@ impl Ranks {
     /// The communicator, for its `rank`, its `world_size` and your own calls.
     pub fn comm(&self) -> &Comm {
         &self.post.link.comm
+    }
+
+    /// The memory that arenas arrive in.
+    pub fn memory(&self) -> &Device {
+        &self.memory
     }
 
     /// Sends a copy of `arena` to a rank that calls [`receive`](Self::receive).

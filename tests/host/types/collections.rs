@@ -188,3 +188,37 @@ fn a_borrowed_batch_is_the_arena_of_its_values() {
         assert!(*arena.as_bytes().unwrap() == bytes && arena.to_host().unwrap() == owned);
     }
 }
+
+#[test]
+fn lookups_that_cpp_would_misread_do_not_compile() {
+    type Root = (BTreeSet<(String, u32)>, BTreeMap<u32, u32>, BTreeSet<(u32, String)>);
+    let Some(()) = cunest_test_support::nvrtc() else { return };
+    let compile = |expression: &str| {
+        let source = format!(
+            "__device__ bool f({}& r, char* text) {{ return {expression}; }}",
+            cunest::cuda_type::<Root>().unwrap()
+        );
+        cunest::Program::new(cunest::Header::of::<Root>(), source).to_ptx(80)
+    };
+    compile("r._0.contains({{text, 3}, 1}) && r._1.find(1)->value && r._2.find({1, {text, 3}})")
+        .unwrap();
+    for misread in [
+        r#"r._0.contains({"owl", 3})"#,
+        "r._0.find({text, 3})",
+        r#"r._2.contains({3, "owl"})"#,
+        "r._1.contains(5.7)",
+        "r._1[1].value",
+    ] {
+        assert!(matches!(compile(misread), Err(cunest::Error::Compile { .. })), "{misread}");
+    }
+}
+
+#[test]
+fn a_slice_finds_a_row_key() {
+    let keys: BTreeSet<Vec<i8>> = [vec![], vec![-1, 5], vec![1], vec![1, 0]].into();
+    let arena = Arena::build(Host::new(), &keys).unwrap();
+    let view = arena.view().unwrap();
+    let set = view.root();
+    assert!(keys.iter().all(|key| set.contains(&key[..])) && !set.contains(&[1, 1][..]));
+    assert_eq!((&set).into_iter().count(), 4);
+}

@@ -112,3 +112,16 @@ fn such_a_field_is_viewed_as_its_layout_and_patched_whole() {
     let error = arena.get(place!(<Signal<u8>>.samples[0])).unwrap_err().to_string();
     assert!(error.contains("can only be set or read as a whole"), "{error}");
 }
+
+#[test]
+fn attributes_reach_into_shared_pointers() {
+    use std::sync::Arc;
+    #[derive(Debug, PartialEq, DeviceLayout)]
+    struct Shared {
+        #[layout(pod)]
+        samples: Arc<[Complex]>,
+        #[layout(with = Ones)]
+        one: Arc<Foreign>,
+    }
+    round_trips(&[Shared { samples: [Complex(1.0, -2.0); 3].into(), one: Foreign(3).into() }]);
+}

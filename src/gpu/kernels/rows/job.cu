@@ -46,7 +46,7 @@ struct RowJob {
 };
 
 #define ROW_KERNEL(name, ...) \
-  extern "C" __global__ void __launch_bounds__(__VA_ARGS__) cunest_##name(const __grid_constant__ RowJob job)
+  extern "C" __global__ void __launch_bounds__(__VA_ARGS__) cunest_##name(const UNCOPIED RowJob job)
 
 // A kernel that reads numbers is compiled for its `ROLE`, and for whether the source's and the result's
 // elements are plain numbers. Addresses that are known so take a fraction of the instructions.

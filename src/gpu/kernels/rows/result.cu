@@ -7,7 +7,7 @@ CUNEST_DEVICE unsigned result_length(const RowJob& job, const Lines& lines, size
 
 #ifdef WITH_sum_result
 // A single block also does the work of `cunest_finish_scan`.
-extern "C" __global__ void __launch_bounds__(scan_threads, 2) cunest_sum_result(const __grid_constant__ RowJob job, Summary* of_block) {
+extern "C" __global__ void __launch_bounds__(scan_threads, 2) cunest_sum_result(const UNCOPIED RowJob job, Summary* of_block) {
   const Lines lines(job);
   if (thread_in_grid() == 0) *global<ScanTotals>(job.totals) = {lines.count, 0, 0, none, 0, 0};
   // Unless it is given lengths, it is the operation's first kernel. The next meets the same faults again.

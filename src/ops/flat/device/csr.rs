@@ -26,7 +26,7 @@ const POOL: usize = 2;
 /// Offsets and values in device buffers, as rows for [row operations](crate::rows) and traversals.
 ///
 /// The values are borrowed, and never copied. The offsets are checked once, and kept as 16 bytes for
-/// each row. A [`Graph`](crate::jagged::Graph) cannot hold this.
+/// each row. A [`Graph`](crate::jagged::Graph) cannot hold this, and it stays on the thread that made it.
 ///
 /// ```no_run
 /// use cunest::{Device, Scratch, flat::DeviceCsr};

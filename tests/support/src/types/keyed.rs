@@ -11,6 +11,7 @@ pub fn maps_and_sets_are_searched_and_their_values_changed<P: Place>() {
     struct Document {
         weights: HashMap<String, f32>,
         tags: BTreeSet<i16>,
+        pairs: BTreeSet<(String, u8)>,
         cells: Vec<HashMap<(u8, i64), Vec<u8>>>,
     }
     let document = |weight, byte| Document {
@@ -18,17 +19,22 @@ pub fn maps_and_sets_are_searched_and_their_values_changed<P: Place>() {
             .map(|(k, v)| (k.into(), v))
             .into(),
         tags: [7, -7, 0].into(),
+        pairs: [("owl".into(), 5), ("o".into(), 0)].into(),
         cells: vec![[].into(), [((1, -1), vec![byte]), ((0, 5), vec![])].into()],
     };
     P::turns(
         document(3.0, 8),
         r#"IS(root.weights, cunest::Map<MapEntry_String_f32>); IS(root.tags, cunest::Set<short>);
            const auto& weights = root.weights;
-           CHECK(weights.size() == 4 && weights[0].value == 2 && weights[3].value == 1);
+           CHECK(weights.size() == 4 && weights.data()[0].value == 2 && weights.data()[3].value == 1);
            CHECK(weights.find("\xC3\xA9")->value == 1 && weights.find("")->value == 2);
            CHECK(!weights.find("b") && !weights.contains("abc") && weights.contains({"abc", 2}));
-           CHECK(weights.find(weights[1].key) == &weights[1]);
+           CHECK(weights.find(weights.data()[1].key) == weights.data() + 1);
            CHECK(root.tags[0] == -7 && root.tags.contains(7) && !root.tags.contains(1) && *root.tags.find(0) == 0);
+           CHECK(root.tags.contains(7ull) && root.tags.contains((signed char)-7) && !root.tags.contains(7 + (1 << 16)));
+           CHECK(!root.tags.contains(0u - 7) && !root.tags.contains((unsigned short)-7) && !root.tags.find(1ll << 32));
+           char owl[] = "owl";
+           CHECK(root.pairs.contains({{owl, 3}, 5}) && !root.pairs.contains({{owl, 1}, 5}));
            CHECK(!root.cells[0].contains({0, 5}) && root.cells[1].contains({0, 5}));
            root.weights.find("ab")->value += 10;
            root.cells[1].find({1, -1})->value[0]++;"#,
