@@ -3,7 +3,10 @@
 // The types are spelt as a list of numbers. The list is a template argument of a variable, and so a
 // part of its symbol in PTX and cubins alike. src/codegen/cpp_type.rs reads it.
 #if defined(__CUDACC__) && !defined(CUNEST_SIGNATURE) && !defined(CUNEST_NO_SIGNATURES)
-#if __cplusplus >= 201703L || (defined(_MSVC_LANG) && _MSVC_LANG >= 201703L)
+#if !defined(__clang__) && 100 * __CUDACC_VER_MAJOR__ + __CUDACC_VER_MINOR__ < 1202
+// There `__PRETTY_FUNCTION__` is no constant.
+#define CUNEST_SIGNATURE(...) static_assert(false, "cunest: checked launches need CUDA 12.2 or later")
+#elif __cplusplus >= 201703L || (defined(_MSVC_LANG) && _MSVC_LANG >= 201703L)
 #define CUNEST_SIGNATURE_CUH
 
 namespace cunest_spelling {

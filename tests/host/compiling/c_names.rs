@@ -22,7 +22,7 @@ fn c_names_need_no_header_and_may_have_one() {
     for includes in [String::new(), each("#include <*.h>\n"), each("#include <c*>\n")] {
         let ptx = ptx(program(&(includes + USES)));
         assert!(ptx.contains("0fFF800000") && ptx.contains("sqrt.rn.f64"), "{ptx}");
-        assert!(ptx.contains("cunest_signature_v1"));
+        assert_eq!(ptx.contains("cunest_signature_v1"), support::nvrtc_version() >= Some((12, 2)));
     }
 }
 

@@ -69,7 +69,10 @@ fn nvrtc_takes_a_macro_of_every_name_in_the_header() {
         Program::new(plain, format!("{define}#include \"cunest.cuh\"\n{uses}")),
         Program::new(existing, format!("{OWN_STRUCT}{define}{uses}")),
     ] {
-        assert!(ptx(program).contains("cunest_signature_v1"));
+        assert_eq!(
+            ptx(program).contains("cunest_signature_v1"),
+            support::nvrtc_version() >= Some((12, 2))
+        );
     }
 }
 

@@ -133,8 +133,11 @@ pub fn keys_of_every_kind_are_found<P: Place>() {
 
 pub fn keys_out_of_order_or_doubled_are_an_error<P: Place>() {
     let maps = |key: u8| (key, vec![BTreeMap::from([(1u8, 0u8), (3, 0), (5, 0)]); 2]);
-    let outcomes =
-        P::run_each(Default::default(), &[0, 1, 2].map(maps), "root._1[1][1].key = root._0;");
+    let outcomes = P::run_each(
+        Default::default(),
+        &[0, 1, 2].map(maps),
+        "root._1[1].data()[1].key = root._0;",
+    );
     let reasons = [Some("less than"), Some("the same as"), None];
     for (outcome, reason) in outcomes
         .into_iter()
