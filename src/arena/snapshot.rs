@@ -1,5 +1,7 @@
 //! An arena's bytes where the host can read them: in place, or downloaded.
 
+use std::sync::Arc;
+
 use super::raw::{Contents, RawArena};
 use crate::error::Result;
 use crate::layout::pass::ArenaBytes;
@@ -10,7 +12,7 @@ use crate::validate;
 #[allow(dead_code, reason = "held to be dropped")]
 enum Holder<'a> {
     InPlace(HostUse<'a>),
-    Downloaded(HostBuffer),
+    Downloaded(Arc<HostBuffer>),
 }
 
 #[derive(Debug)]
@@ -23,6 +25,17 @@ pub(crate) struct Snapshot<'a> {
 impl Snapshot<'_> {
     pub fn bytes(&self) -> &ArenaBytes {
         &self.arena
+    }
+
+    /// A share of all its bytes, if they are a copy.
+    #[cfg(feature = "arrow")]
+    pub fn download(&self) -> Option<arrow_buffer::Buffer> {
+        let Holder::Downloaded(copy) = &self._holder else { return None };
+        let start = std::ptr::NonNull::new(copy.start())?;
+        // SAFETY: the share keeps the bytes alive. The download set them all, and nothing writes them again.
+        Some(unsafe {
+            arrow_buffer::Buffer::from_custom_allocation(start, copy.len(), copy.clone())
+        })
     }
 }
 
@@ -62,7 +75,7 @@ impl RawArena {
             None => {
                 let mut buffer = HostBuffer::new(plan.size_bytes())?;
                 self.block.read(*shift, buffer.as_uninit())?;
-                (buffer.start(), Holder::Downloaded(buffer))
+                (buffer.start(), Holder::Downloaded(buffer.into()))
             }
         };
         // SAFETY: contents are initialised, and the holder keeps them alive. The borrow of `self`

@@ -37,6 +37,11 @@ impl HostBuffer {
         self.start.as_ptr()
     }
 
+    #[cfg(feature = "arrow")]
+    pub fn len(&self) -> usize {
+        self.layout.size()
+    }
+
     pub fn as_uninit(&mut self) -> &mut [MaybeUninit<u8>] {
         // SAFETY: the buffer owns that many bytes, and is borrowed exclusively.
         unsafe { std::slice::from_raw_parts_mut(self.start().cast(), self.layout.size()) }

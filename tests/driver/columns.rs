@@ -103,3 +103,37 @@ fn bad_offsets_make_no_driver_call() {
     assert_eq!(standin.total_calls(), 0);
     assert_eq!(arena.to_host().unwrap(), [[1]]);
 }
+
+#[cfg(feature = "arrow")]
+#[test]
+fn a_large_column_keeps_the_download_and_outlives_the_arena() {
+    fn shares<T: cunest::DeviceLayout>(rows: Vec<T>) -> Option<bool> {
+        let standin = StandIn::new(Config::default())?;
+        let arena =
+            Arena::build(Device::new(&standin.context().default_stream()).unwrap(), &rows).unwrap();
+        let (batch, bytes) = (arena.to_record_batch().unwrap(), arena.size_bytes());
+        drop(arena);
+        standin.assert_clean();
+        assert!(
+            batch == Arena::build(cunest::Host::new(), &rows).unwrap().to_record_batch().unwrap()
+        );
+        Some(batch.get_array_memory_size() >= bytes)
+    }
+    let lengths = || (0..100i32).map(|len| 0..len);
+    let Some(floats) =
+        shares(lengths().map(|row| row.map(|x| [x as f32, 0.5]).collect::<Vec<_>>()).collect())
+    else {
+        return;
+    };
+    assert!(floats);
+    assert_eq!(
+        shares(lengths().map(|row| row.map(|x| (i128::from(x),)).collect::<Vec<_>>()).collect()),
+        Some(true)
+    );
+    assert_eq!(shares(lengths().map(|row| "é".repeat(row.len())).collect()), Some(true));
+    assert_eq!(
+        shares(lengths().map(|row| row.map(|x| (x, 1u8)).collect::<Vec<_>>()).collect()),
+        Some(false)
+    );
+    assert_eq!(shares(vec![vec![7u8]; 1000]), Some(false));
+}

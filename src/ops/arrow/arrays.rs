@@ -84,11 +84,15 @@ impl Origin {
 
 /// Reads an arena that has been checked.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Converter<'a>(pub &'a ArenaBytes);
+pub(super) struct Converter<'a> {
+    pub arena: &'a ArenaBytes,
+    /// The same bytes, if they are a copy that columns may keep.
+    pub download: Option<&'a Buffer>,
+}
 
 impl Converter<'_> {
     fn ty(self, ty: TypeIndex) -> &'static Type {
-        &self.0.schema.types[ty]
+        &self.arena.schema.types[ty]
     }
 
     pub fn kind(self, origin: &Origin) -> &'static Kind {
@@ -114,8 +118,18 @@ impl Converter<'_> {
         }
     }
 
+    /// A column that lies end to end keeps the download, unless most of that would be wasted.
+    fn gather(self, places: &Places, parts: &[Range<usize>]) -> Result<Vec<Buffer>> {
+        if let (Some(whole), [part]) = (self.download, parts)
+            && let Some(bytes) = places.end_to_end(part).filter(|it| 2 * it.len() >= whole.len())
+        {
+            return Ok(vec![whole.slice_with_length(bytes.start, bytes.len())]);
+        }
+        places.gather(self.arena, parts)
+    }
+
     fn bytes(self, places: &Places, part: Range<usize>) -> Result<Buffer> {
-        Ok(places.gather(self.0, &[part])?.remove(0))
+        Ok(self.gather(places, &[part])?.remove(0))
     }
 
     /// `nulls` are those of an `Option` around the value.
@@ -170,7 +184,7 @@ impl Converter<'_> {
                     .map_err(refusal)
             }
             Kind::Row { form: Form::Boxed, .. } => {
-                let content: Origin = origin.element(self.0.schema)?;
+                let content: Origin = origin.element(self.arena.schema)?;
                 self.array(&self.elements(places, origin, Form::Boxed), &content, nulls)
             }
             Kind::Row { form, keyed, .. } => {
@@ -199,7 +213,7 @@ impl Converter<'_> {
             |field: &&Field| !field.host_name.is_empty() && self.ty(field.ty).shape.size > 0;
         let parts = (fields.iter().filter(has_column))
             .filter_map(|field| Some(origin.at(field).bytes(self.scalar(field.ty)?.size())));
-        let mut copied = places.gather(self.0, &parts.collect::<Vec<Range<usize>>>())?.into_iter();
+        let mut copied = self.gather(places, &parts.collect::<Vec<Range<usize>>>())?.into_iter();
         let (mut described, mut columns): (Vec<FieldRef>, Vec<ArrayRef>) = Default::default();
         for field in fields.iter().filter(has_column) {
             let origin: Origin = origin.at(field).named(field.name);
@@ -221,18 +235,18 @@ impl Converter<'_> {
             return Err(origin.refusal("Arrow has one null for both `None` and `Some(None)`"));
         }
         let are_some = NullBuffer::new(are_set(&self.bytes(places, origin.bytes(1))?));
-        let is_some = |at: &usize| self.0.get::<u8>(at + origin.offset) != 0;
+        let is_some = |at: &usize| self.arena.get::<u8>(at + origin.offset) != 0;
         let present: Places = places.inner(places.stride, |place| (place.filter(is_some), 1));
         self.array(&present, &origin.at(value), Some(are_some).filter(|it| it.null_count() > 0))
     }
 
     fn row(&self, place: usize, origin: &Origin, form: Form) -> Row<'_> {
-        self.0.first_value(origin.pool).after(place + origin.offset).row(form)
+        self.arena.first_value(origin.pool).after(place + origin.offset).row(form)
     }
 
     /// The elements of the row at `origin` in each of `places`.
     pub fn elements(self, places: &Places, origin: &Origin, form: Form) -> Places {
-        places.inner(self.0.schema.pools[origin.pool].stride, |place| match place {
+        places.inner(self.arena.schema.pools[origin.pool].stride, |place| match place {
             Some(place) => {
                 let Row { first, len, .. } = self.row(place, origin, form);
                 (Some(first.offset), len)
@@ -247,10 +261,10 @@ impl Converter<'_> {
         (origin, form): (&Origin, Form),
         nulls: Option<NullBuffer>,
     ) -> Result<ArrayRef> {
-        let element: Origin = origin.element(self.0.schema)?;
+        let element: Origin = origin.element(self.arena.schema)?;
         let offsets: Vec<O> = places.offsets(|place| self.row(place, origin, form).len)?;
         let offsets: OffsetBuffer<O> = OffsetBuffer::new(offsets.into());
-        if self.0.schema.pools[origin.pool].is_text() {
+        if self.arena.schema.pools[origin.pool].is_text() {
             return origin.made(GenericStringArray::try_new(
                 offsets,
                 self.bytes(elements, 0..1)?,

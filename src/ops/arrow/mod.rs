@@ -44,12 +44,11 @@ impl<T: DeviceLayout, M: Memory> Arena<Vec<T>, M> {
     /// Arrow has no form for; or too little host memory.
     pub fn to_record_batch(&self) -> Result<RecordBatch> {
         let snapshot = self.raw.snapshot()?;
-        let (converter, root) =
-            (Converter(snapshot.bytes()), Origin::root(snapshot.bytes().schema));
-        let (rows, element): (Places, Origin) = (
-            converter.elements(&Places::root(), &root, Form::Slice),
-            root.element(converter.0.schema)?,
-        );
+        let (arena, download) = (snapshot.bytes(), snapshot.download());
+        let converter = Converter { arena, download: download.as_ref() };
+        let root: Origin = Origin::root(arena.schema);
+        let (rows, element): (Places, Origin) =
+            (converter.elements(&Places::root(), &root, Form::Slice), root.element(arena.schema)?);
         let (fields, columns): (Fields, Vec<ArrayRef>) = match converter.kind(&element) {
             Kind::Record { fields, .. } => converter.columns(&rows, &element, fields)?,
             _ => {

@@ -117,6 +117,13 @@ impl Places {
         Ok(offsets)
     }
 
+    /// The arena's bytes that hold `part` of every entry and nothing else, if there are such.
+    pub fn end_to_end(&self, part: &Range<usize>) -> Option<Range<usize>> {
+        let [Run { start: Some(start), .. }] = self.runs[..] else { return None };
+        let first: usize = start + part.start;
+        (part.len() == self.stride).then(|| first..first + self.len * self.stride)
+    }
+
     /// For each range of an entry's bytes, that part of every entry, end to end. Absent ones are zeros.
     pub fn gather(&self, arena: &ArenaBytes, parts: &[Range<usize>]) -> Result<Vec<Buffer>> {
         // Words of 16 bytes are aligned for every number.
