@@ -68,6 +68,7 @@ class OnTheGpu(unittest.TestCase):
             self.assertEqual((charges * 2).tolist(), [2 * each["charge"] for row in rows for each in row])
 
     def test_exports_leak_nothing(self):
+        # Free memory is the whole card's, so no other process may allocate meanwhile.
         def free_after(exports):
             for _ in range(exports):
                 total = torch.from_dlpack(Batch([[1.0] * 1000]).values()).sum()
