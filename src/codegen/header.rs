@@ -18,6 +18,7 @@ pub(crate) const DEVICE_LIBRARY: &str = concat!(
     include_str!("../gpu/cuda/scalars.cuh"),
     include_str!("../gpu/cuda/accumulator.cuh"),
     include_str!("../gpu/cuda/lanes.cuh"),
+    include_str!("../gpu/cuda/team_rows.cuh"),
     include_str!("../gpu/cuda/teams.cuh"),
     include_str!("../gpu/cuda/rows.cuh"),
     include_str!("../gpu/cuda/reduction.cuh"),

@@ -1,7 +1,7 @@
 //! Every kernel compiles under NVRTC and nvcc.
 
 use cunest::Program;
-use cunest_test_support::kernels::jagged::{KERNELS, REDUCTIONS, SCANS, header};
+use cunest_test_support::kernels::jagged::{KERNELS, REDUCTIONS, SCANS, TEAM_ROWS, header};
 
 fn entries(ptx: &str) -> usize {
     ptx.matches(".entry ").count()
@@ -19,13 +19,13 @@ fn the_helpers_compile_under_nvrtc() {
 fn the_helpers_compile_under_nvcc_with_no_warning() {
     let Some(mut nvcc) = cunest_test_support::nvcc() else { return };
     let folder = tempfile::tempdir().unwrap();
-    let source = format!("{}{KERNELS}{REDUCTIONS}{SCANS}", header().text().unwrap());
+    let source = format!("{}{KERNELS}{REDUCTIONS}{SCANS}{TEAM_ROWS}", header().text().unwrap());
     std::fs::write(folder.path().join("all.cu"), source).unwrap();
     let options = ["--ptx", "-std=c++17", "-arch=sm_90", "--Werror=all-warnings", "all.cu"];
     let output = nvcc.current_dir(&folder).args(options).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let ptx = std::fs::read_to_string(folder.path().join("all.ptx")).unwrap();
-    let expected = [KERNELS, REDUCTIONS, SCANS].concat().matches("\nKERNEL ").count();
+    let expected = [KERNELS, REDUCTIONS, SCANS, TEAM_ROWS].concat().matches("\nKERNEL ").count();
     assert_eq!(entries(&ptx), expected);
 }
 
@@ -51,6 +51,36 @@ fn a_team_cannot_sort_a_row_that_was_lent_for_reading() {
         );
         let log = Program::new(header(), source).to_ptx(90).unwrap_err().to_string();
         assert!(log.contains("cunest: a row of const elements cannot be sorted in place"), "{log}");
+    }
+}
+
+#[test]
+fn compiling_a_teams_row_functions_names_each_mistake() {
+    let Some(()) = cunest_test_support::nvrtc() else { return };
+    let compile = |call: &str| {
+        let source = format!(
+            r#"extern "C" __global__ void k(cunest::Slice<const Node> nodes, int* out) {{
+              auto add = [](auto a, auto b) {{ return a + b; }};
+              cunest::Block().{call};
+            }}"#
+        );
+        Program::new(header(), source).to_ptx(90).map_err(|error| error.to_string())
+    };
+    compile("reduce_row(nodes[0].values, 0u, [](int x) { return (unsigned)x; }, add)").unwrap();
+    compile("scan_row(nodes[0].values, 0, [](int x) { return x; }, add, out)").unwrap();
+    compile("top_k<3>(nodes[0].values, out)").unwrap();
+    for (call, cause) in [
+        ("top_k<33>(nodes[0].values, out)", "top_k takes from 1 to 32 elements"),
+        ("top_k<0>(nodes[0].values, out)", "top_k takes from 1 to 32 elements"),
+        ("top_k<3>(nodes[0].values, nodes[1].values)", "a row of const elements cannot take"),
+        (
+            "filter_row(nodes[0].values, [](int) { return true; }, nodes[0].values)",
+            "const elements",
+        ),
+        ("reduce_row(nodes[0].values, -1, [](int x) { return (unsigned)x; }, add)", "such as 0u"),
+    ] {
+        let log = compile(call).unwrap_err();
+        assert!(log.contains(cause), "{call}: {log}");
     }
 }
 

@@ -5,10 +5,6 @@
 namespace cunest {
 namespace detail {
 
-struct Ascending {
-  template <class T> CUNEST_DEVICE bool operator()(const T& a, const T& b) const { return a < b; }
-};
-
 // A bitonic network, which needs no memory but the row's. Every step puts the lesser element first,
 // so the steps that reach past the row's end can be left out. Those within 32 elements use registers.
 template <class Team, class T, class Less> CUNEST_DEVICE void sort_in_place(Team team, T* row, size_type length, Less& less) {
@@ -49,7 +45,7 @@ template <class Team, class T, class Less> CUNEST_DEVICE void sort_in_place(Team
 }  // namespace detail
 
 // The 32 threads that share a row. All of them must make each call but those of `rank` and `size`.
-struct Warp {
+struct Warp : detail::RowWork<Warp> {
   CUNEST_DEVICE unsigned rank() const { return detail::lane(); }
   CUNEST_DEVICE unsigned size() const { return 32; }
   CUNEST_DEVICE void sync() const { __syncwarp(); }
@@ -72,7 +68,7 @@ struct Warp {
 };
 
 // The block that shares a row, with the same members as `Warp`.
-struct Block {
+struct Block : detail::RowWork<Block> {
   CUNEST_DEVICE unsigned rank() const { return threadIdx.x; }
   CUNEST_DEVICE unsigned size() const { return blockDim.x; }
   CUNEST_DEVICE void sync() const { __syncthreads(); }

@@ -155,6 +155,25 @@ pub fn sums(rows: &[Vec<i32>]) -> Vec<i64> {
     rows.iter().map(|row| row.iter().map(|&x| i64::from(x)).sum()).collect()
 }
 
+pub fn hashes(row: &[i32]) -> impl Iterator<Item = u32> {
+    row.iter().scan(0u32, |hash, &x| {
+        *hash = hash.wrapping_mul(31).wrapping_add(x as u32);
+        Some(*hash)
+    })
+}
+
+pub fn running(row: &[i32]) -> Vec<i32> {
+    let mut sum = 0;
+    Vec::from_iter(row.iter().map(|x| {
+        sum += x;
+        sum
+    }))
+}
+
+pub fn blocks_of(threads: u32, blocks: u32) -> LaunchConfig {
+    LaunchConfig { grid_dim: (blocks, 1, 1), block_dim: (threads, 1, 1), shared_mem_bytes: 0 }
+}
+
 pub fn row(rng: &mut Rng, len: usize) -> Vec<i32> {
     (0..len).map(|_| rng.i32(-1000..1000)).collect()
 }

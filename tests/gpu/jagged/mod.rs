@@ -13,4 +13,5 @@ mod recursive;
 mod reductions;
 mod room;
 mod scans;
+mod team_rows;
 mod traverse;

@@ -1,30 +1,10 @@
 //! Scans of rows in a kernel, and what a warp or a block scans and sorts.
 
-use cunest::cudarc::driver::LaunchConfig;
 use cunest::jagged::Graph;
 use cunest::path;
 use fastrand::Rng;
 
 use super::fixture::*;
-
-fn hashes(row: &[i32]) -> impl Iterator<Item = u32> {
-    row.iter().scan(0u32, |hash, &x| {
-        *hash = hash.wrapping_mul(31).wrapping_add(x as u32);
-        Some(*hash)
-    })
-}
-
-fn running(row: &[i32]) -> Vec<i32> {
-    let mut sum = 0;
-    Vec::from_iter(row.iter().map(|x| {
-        sum += x;
-        sum
-    }))
-}
-
-fn blocks_of(threads: u32, blocks: u32) -> LaunchConfig {
-    LaunchConfig { grid_dim: (blocks, 1, 1), block_dim: (threads, 1, 1), shared_mem_bytes: 0 }
-}
 
 #[test]
 fn a_scan_keeps_the_order_of_its_operands_in_any_launch() {
