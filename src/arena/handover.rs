@@ -7,11 +7,6 @@ use super::raw::RawArena;
 use crate::error::Result;
 
 impl RawArena {
-    /// Accounts for guards that were forgotten, which cannot be done once the arena is shared.
-    pub fn end_guards(&mut self) {
-        self.block.reclaim();
-    }
-
     /// The root's address for `stream`, or else for the host, which then comes after all work.
     pub fn hand_over(&self, stream: Option<&CudaStream>) -> Result<u64> {
         Ok(self.block.hand_over(stream)? + self.contents()?.shift as u64)

@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use super::ledger::Ledger;
+use super::mirror::Mirror;
 use crate::build::Plan;
 use crate::error::{Error, Result};
 use crate::memory::{Block, lock};
@@ -58,6 +59,7 @@ pub(super) struct Known {
     /// The block's epoch when no launch had yet been given what the host wrote.
     pub hosts_alone_at: Option<u64>,
     pub ledger: Ledger,
+    pub mirror: Mirror,
     /// The pools whose overflow has been returned, though their counters do not yet say so.
     pub reported: Vec<usize>,
 }
@@ -73,6 +75,7 @@ impl Known {
     }
 
     pub fn declare(&mut self, writes: Writes) {
+        self.mirror = Mirror::default();
         if !matches!(writes, Writes::Values | Writes::RootValues) {
             self.flat_lens.clear();
         }

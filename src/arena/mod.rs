@@ -6,6 +6,7 @@ mod handover;
 mod known;
 mod ledger;
 mod lent;
+mod mirror;
 mod owner;
 mod pool_guard;
 mod raw;

@@ -93,9 +93,14 @@ impl RawArena {
         self.contents().map(|contents| self.block.address() + contents.shift as u64)
     }
 
-    /// Starts an access that writes. The exclusive borrow shows that any open guard was forgotten.
-    pub fn declare(&mut self, writes: Writes) {
+    /// Accounts for guards that were forgotten, which the exclusive borrow shows all open ones to be.
+    pub fn end_guards(&mut self) {
         self.block.reclaim();
+    }
+
+    /// Starts an access that writes.
+    pub fn declare(&mut self, writes: Writes) {
+        self.end_guards();
         lock(&self.known).declare(writes);
     }
 
@@ -178,7 +183,7 @@ impl RawArena {
         Ok(bytes)
     }
 
-    fn read_counters(&self) -> Result<Vec<u8>> {
+    pub(super) fn read_counters(&self) -> Result<Vec<u8>> {
         let plan: &Plan = self.plan()?;
         plan.counters.map_or(Ok(Vec::new()), |offset| self.read_range(offset..plan.size_bytes()))
     }

@@ -5,6 +5,7 @@ use std::mem::MaybeUninit;
 use std::sync::Arc;
 
 use super::known::{Known, MAX_ROOT_BYTES, RootBytes, RootCopy};
+use super::mirror::Mirror;
 use super::raw::{Contents, RawArena, Reserved};
 use crate::build::{Plan, PlannedValue, Schedule};
 use crate::error::{Error, ErrorKind, Result};
@@ -64,10 +65,13 @@ impl RawArena {
 
     /// Whether the pools have room that only earlier values asked for.
     pub fn has_left_over_room(&self) -> bool {
-        self.reserved.is_left_over && self.plan().is_ok_and(|plan| plan.counters.is_some())
+        let has_room = |plan: &Plan| {
+            plan.counters.is_some() || plan.extents.iter().any(|pool| pool.bytes > pool.written)
+        };
+        self.reserved.is_left_over && self.plan().is_ok_and(has_room)
     }
 
-    /// Notes that patches have made room, which is left over unless the user asked for some too.
+    /// Notes that cunest has made room, which is left over unless the user asked for some too.
     pub fn note_own_room(&mut self) {
         self.reserved.is_left_over |= self.reserved.bytes.is_empty();
     }
@@ -219,7 +223,7 @@ impl RawArena {
             Some(relocation) => self.move_on_gpu(relocation, block, shift)?,
             None => store_relocated(self.snapshot()?.bytes(), block, shift)?,
         };
-        let mut known = Known { root, ..lock(&self.known).clone() };
+        let mut known = Known { root, mirror: Mirror::default(), ..lock(&self.known).clone() };
         let is_valid: bool = relocation.is_none()
             || known.valid_at.is_some() && known.valid_at == self.block.epoch();
         let is_hosts_alone: bool =

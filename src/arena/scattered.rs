@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::known::{Known, RootCopy, Writes};
+use super::mirror::{Mirror, Parts, parts_to_copy};
 use super::raw::{Contents, RawArena};
 use super::snapshot::Snapshot;
 use crate::build::Plan;
@@ -26,6 +27,8 @@ pub(crate) struct Reader<'a> {
 enum Bytes<'a> {
     OnHost(Snapshot<'a>),
     OnCard(&'a Heap, Pools<'a>),
+    /// On the card, which is asked only for what these parts lack.
+    Mirrored(&'a RawArena, Arc<Parts>),
 }
 
 impl Reader<'_> {
@@ -36,6 +39,15 @@ impl Reader<'_> {
         match &self.bytes {
             Bytes::OnCard(heap, pools) => {
                 pools.scope().fetch_ranges(heap, pools.bytes(), ranges, sink)
+            }
+            Bytes::Mirrored(arena, parts) => {
+                if ranges.iter().any(|range| parts.get(range.clone()).is_none()) {
+                    let (heap, pools) = arena.lend_to_fetch()?;
+                    return pools.scope().fetch_ranges(heap, pools.bytes(), ranges, sink);
+                }
+                let found = ranges.iter().filter_map(|range| parts.get(range.clone()));
+                found.enumerate().for_each(|(index, bytes)| sink(index, bytes));
+                Ok(())
             }
             Bytes::OnHost(snapshot) => {
                 for (index, range) in ranges.iter().enumerate() {
@@ -58,6 +70,23 @@ impl Reader<'_> {
             Bytes::OnCard(heap, pools) => {
                 pools.scope().fetch_each((heap, pools.bytes()), (starts, bytes), last, to)
             }
+            Bytes::Mirrored(arena, parts) => {
+                let ranges =
+                    || starts.iter().map(|&start| start..start + bytes).chain([last.clone()]);
+                if ranges().any(|range| parts.get(range).is_none()) {
+                    let (heap, pools) = arena.lend_to_fetch()?;
+                    return pools.scope().fetch_each(
+                        (heap, pools.bytes()),
+                        (starts, bytes),
+                        last,
+                        to,
+                    );
+                }
+                ranges()
+                    .filter_map(|range| parts.get(range))
+                    .for_each(|part| to.extend_from_slice(part));
+                Ok(())
+            }
             Bytes::OnHost(snapshot) => {
                 let arena = snapshot.bytes();
                 starts.iter().for_each(|&start| to.extend_from_slice(arena.bytes(start, bytes)));
@@ -78,10 +107,31 @@ impl RawArena {
     /// For reading parts. It downloads nothing yet.
     pub fn reader(&self) -> Result<Reader<'_>> {
         let bytes: Bytes<'_> = match self.heap().kind == Kind::Device {
-            true => Bytes::OnCard(self.heap(), self.lend_to_copy(Scope::of(self.heap())?)?),
+            true => self.lend_to_fetch().map(|(heap, pools)| Bytes::OnCard(heap, pools))?,
             false => Bytes::OnHost(self.unchecked_snapshot()?),
         };
         Ok(Reader { plan: self.plan()?, base: self.base()?, bytes })
+    }
+
+    fn lend_to_fetch(&self) -> Result<(&Heap, Pools<'_>)> {
+        Ok((self.heap(), self.lend_to_copy(Scope::of(self.heap())?)?))
+    }
+
+    /// Like [`Self::reader`], but where nothing but patches writes the arena, it may never wait.
+    pub fn reader_for_patch(&self) -> Result<Reader<'_>> {
+        if self.is_host_visible() || self.block.is_captured() {
+            return self.reader();
+        }
+        let plan: &Plan = self.plan()?;
+        let is_due: bool = lock(&self.known).mirror.is_due();
+        if is_due && let Some(ranges) = parts_to_copy(plan, &self.read_counters()?) {
+            let mut bytes: Vec<u8> = Vec::new();
+            self.reader()?.append(&ranges, &mut bytes)?;
+            lock(&self.known).mirror.keep(&ranges, &bytes);
+        }
+        let Some(parts) = lock(&self.known).mirror.copy.clone() else { return self.reader() };
+        Scope::of(self.heap())?.refuse_capture("a patch")?;
+        Ok(Reader { plan, base: self.base()?, bytes: Bytes::Mirrored(self, parts) })
     }
 
     /// For reading all of it, once that has been checked.
@@ -114,10 +164,13 @@ impl RawArena {
             let heap: Arc<Heap> = self.heap().clone();
             let (scope, delivery) =
                 (Scope::of(&heap)?, Delivery::new(&heap, (self.base()?, range.len()), rounds)?);
+            let mut mirror: Mirror = std::mem::take(&mut lock(&self.known).mirror);
             let lent = self.lend_mut(scope, writes)?;
             let outcome: Result<()> = delivery.run(&scope, lent.pools.bytes());
             drop(lent);
             outcome.inspect_err(|_| self.lose_value())?;
+            mirror.follow(rounds);
+            lock(&self.known).mirror = mirror;
         }
         // Where rows are free to go is taken from bytes that a kernel may have forged.
         let known: &mut Known = &mut lock(&self.known);

@@ -57,6 +57,17 @@ impl RowFault {
     }
 }
 
+/// The bytes of `pool` that the host and kernels have taken, from the counters of all pools, if there are any.
+pub(crate) fn bytes_taken(plan: &Plan, pool: usize, counters: &[u8]) -> usize {
+    let grown: Option<&[u8; 8]> =
+        counters.get(pool * COUNTER_BYTES..).and_then(<[u8]>::first_chunk);
+    let extent = plan.extents[pool];
+    extent
+        .written
+        .wrapping_add(grown.map_or(0, |word| usize::from_le_bytes(*word)))
+        .min(extent.bytes)
+}
+
 /// The bytes that a pool should have had, by its counters, or 0 if it had enough.
 pub(crate) fn bytes_needed(counters: &[u8]) -> usize {
     bytemuck::pod_read_unaligned(&counters[ERRORS_OFFSET..][..8])

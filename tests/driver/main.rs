@@ -24,6 +24,7 @@ mod opening;
 mod ordering;
 mod others_capture;
 mod patch;
+mod patch_without_waiting;
 #[cfg(feature = "nccl")]
 mod ranks;
 mod row_operations;

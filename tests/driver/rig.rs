@@ -131,7 +131,7 @@ impl<M: GpuMemory> Rig<M> {
     }
 }
 
-fn launch(stream: &Stream, kernel: &CudaFunction, root: &LaunchArg<'_>, amount: i32) {
+pub fn launch(stream: &Stream, kernel: &CudaFunction, root: &LaunchArg<'_>, amount: i32) {
     let config = LaunchConfig::for_num_elems(1);
     // SAFETY: both kernels take a root and a number, and the stand-in checks each access.
     unsafe { stream.launch_builder(kernel).arg(root).arg(&amount).launch(config) }.unwrap();

@@ -16,8 +16,9 @@ impl<T: DeviceLayout, M: Memory> Arena<T, M> {
     /// Makes the changes of `patch` in order, as they would be made to the Rust value. The time it
     /// takes depends on the patch, and on average not on the size of the arena.
     ///
-    /// It waits for the arena's launches, to check each place. On [`Device`](crate::Device) the
-    /// writes may still be queued when it returns. See [the manual](crate::patch).
+    /// It waits for the arena's launches if it must read the arena to check a place. On
+    /// [`Device`](crate::Device) the writes may still be queued when it returns. See
+    /// [the manual](crate::patch).
     ///
     /// # Errors
     /// [`Error::Patch`](crate::Error::Patch) names a change that cannot be made, and the arena holds
@@ -33,7 +34,7 @@ impl<T: DeviceLayout, M: Memory> Arena<T, M> {
             return Ok(());
         }
         let memory: M = self.memory().clone();
-        self.raw.declare(Writes::Values);
+        self.raw.end_guards();
         let is_reshaped: bool = match try_in_place(&mut self.raw, changes)? {
             Ok(is_reshaped) => is_reshaped,
             Err(shortage) => {

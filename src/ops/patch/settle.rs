@@ -18,7 +18,8 @@ pub(super) fn prepare<'p>(
     arena: &RawArena,
     changes: &'p Changes,
 ) -> Result<Result<Ready<'p>, Shortage>> {
-    let mut draft: Draft<'_, 'p> = Draft::new(Stored::new(arena.reader()?), arena.known_root());
+    let mut draft: Draft<'_, 'p> =
+        Draft::new(Stored::new(arena.reader_for_patch()?), arena.known_root());
     draft.look_ahead(changes, (0..changes.list.len()).collect())?;
     let (counters, schema) = (draft.counters().to_vec(), draft.stored.schema());
     arena.report_overflow(&counters)?;

@@ -5,10 +5,11 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use crate::arena::Reader;
-use crate::build::{COUNTER_BYTES, Plan};
+use crate::build::Plan;
 use crate::error::{Error, ErrorKind, Result};
 use crate::layout::pass::{Addressed, Extent};
 use crate::schema::{Form, LENGTH_ENTRY_BYTES, Pool, Schema, find_entry};
+use crate::validate::bytes_taken;
 
 /// The lengths of bare pointers are fetched this many bytes at a time.
 const PAGE_BYTES: usize = 4 << 10;
@@ -92,15 +93,8 @@ impl<'a> Stored<'a, '_> {
     /// Learns from the bytes of [`Self::counters`] how much of each pool is taken.
     pub fn learn_tails(&mut self, counters: &[u8]) {
         let plan: &Plan = self.plan();
-        for (index, (extent, pool)) in
-            plan.extents.iter().zip(&plan.schema.pools).enumerate().skip(1)
-        {
-            let grown: usize = counters
-                .get(index * COUNTER_BYTES..)
-                .and_then(<[u8]>::first_chunk)
-                .map_or(0, |word| usize::from_le_bytes(*word));
-            self.tails[index] =
-                extent.written.wrapping_add(grown).min(extent.bytes).next_multiple_of(pool.grid());
+        for (index, pool) in plan.schema.pools.iter().enumerate().skip(1) {
+            self.tails[index] = bytes_taken(plan, index, counters).next_multiple_of(pool.grid());
         }
     }
 

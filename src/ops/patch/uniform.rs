@@ -49,7 +49,7 @@ pub(super) fn prepare<'p>(
     {
         return Ok(None);
     }
-    let stored = Stored::new(arena.reader()?);
+    let stored = Stored::new(arena.reader_for_patch()?);
     let mut walk = Walk { arena, stored, places: recycled(changes.list.len()), has_tails: false };
     walk.places.resize(changes.list.len(), 0);
     let mut nth: usize = 0;
