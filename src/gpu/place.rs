@@ -89,10 +89,12 @@ impl<'a> Lengths<'a> {
 
     fn sum(&self, level: params::Level, room: PoolRoom) -> Result<(params::Placing, ScanRoom<'a>)> {
         let scan: ScanRoom<'a> = ScanRoom::for_lengths(&self.scope, level.max_rows)?;
-        let (lengths, totals, group_starts) =
-            (self.param, scan.param.totals, scan.param.group_starts);
-        let param =
-            params::Placing { level, lengths, room, totals, group_starts, ..Default::default() };
+        let mut param = params::Placing { level, lengths: self.param, room, ..Default::default() };
+        if self.param.bytes_each == 0 && self.param.from_rows == 0 {
+            // Empty rows need no sum.
+            return Ok((param, scan));
+        }
+        (param.totals, param.group_starts) = (scan.param.totals, scan.param.group_starts);
         // SAFETY: `self` keeps the lengths ordered, and both callers the level. The kernel writes
         // only to the scan's tables.
         unsafe { scan.run(&self.scope, Kernel::SumLengths, &param, level.max_rows) }?;

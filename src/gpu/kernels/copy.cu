@@ -99,10 +99,21 @@ extern "C" __global__ void cunest_copy_strided(size_type from, size_type from_st
 
 template <class Word>
 CUNEST_DEVICE void copy_by_team(size_type to, size_type from, unsigned bytes, unsigned rank, unsigned team) {
-  const Word* __restrict__ source = global<const Word>(from);
-  Word* __restrict__ target = global<Word>(to);
-#pragma unroll 4
-  for (unsigned i = rank; i < bytes / sizeof(Word); i += team) target[i] = source[i];
+  // A source may lie across the bus, where each batch of loads costs a round trip.
+  constexpr unsigned batch = sizeof(Word) == 16 ? 4 : 8;
+  const unsigned words = bytes / sizeof(Word);
+#pragma unroll 1
+  for (unsigned first = rank; first < words; first += batch * team) {
+    Word loaded[batch];
+#pragma unroll
+    for (unsigned k = 0; k < batch; k++) {
+      if (first + k * team < words) loaded[k] = global<const Word>(from)[first + k * team];
+    }
+#pragma unroll
+    for (unsigned k = 0; k < batch; k++) {
+      if (first + k * team < words) global<Word>(to)[first + k * team] = loaded[k];
+    }
+  }
 }
 
 #ifdef WITH_copy_pieces

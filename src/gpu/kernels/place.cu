@@ -13,7 +13,7 @@ struct Placing {
   Level level;
   Lengths lengths;
   PoolRoom room;
-  size_type totals, group_starts;
+  size_type totals, group_starts;  // both 0 if all the rows are to be empty
   size_type capacities, pushes;  // if not 0, rows start with what they keep, and these tables serve an Appender
 };
 
@@ -121,7 +121,7 @@ extern "C" __global__ void __launch_bounds__(scan_threads, 2) cunest_sum_lengths
 template <class Place>
 CUNEST_DEVICE void for_each_new_row(const Placing& placing, const LengthReader& length_of, Place place) {
   for (size_type row = thread_in_grid(); row - lane() < length_of.rows.count; row += threads_in_grid()) {
-    const size_type group_start = global<const size_type>(placing.group_starts)[row / 32];
+    const size_type group_start = placing.group_starts ? global<const size_type>(placing.group_starts)[row / 32] : 0;
     const size_type length = length_of(row), bytes = placing.room.bytes_for(length);
     const size_type start = group_start + sum_lengths_through_lane(bytes) - bytes;
     if (row < length_of.rows.count) place(row, placing.room.pool + start, length);
@@ -135,7 +135,7 @@ extern "C" __global__ void cunest_place_rows(Placing placing) {
   const LengthReader length_of(placing);
   const PoolRoom& room = placing.room;
   const Lengths& lengths = placing.lengths;
-  const ScanTotals totals = *global<const ScanTotals>(placing.totals);
+  const ScanTotals totals = placing.totals ? *global<const ScanTotals>(placing.totals) : ScanTotals{length_of.rows.count};
   Counters counters = {};
   if (totals.total > room.pool_bytes) counters.needed = totals.total;
   if (totals.longest > room.max_length) counters.too_long = totals.longest;
