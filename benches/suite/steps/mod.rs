@@ -41,18 +41,31 @@ fn median_step_ms<C>(
     Ok(times[times.len() / 2])
 }
 
-/// Each side is its time and its files.
-fn compare(report: &mut Report, workload: &'static str, sides: [(f64, [&str; 2]); 2]) {
+#[derive(Clone, Copy)]
+struct Side {
+    ms: f64,
+    lines: f64,
+}
+
+fn record(
+    report: &mut Report,
+    (contender, workload): (&'static str, &'static str),
+    ms: f64,
+    files: &[&str],
+) -> Side {
     let is_code = |line: &&str| !line.is_empty() && !line.starts_with("//");
-    let [(ours, our_lines), (flat, flat_lines)] = sides.map(|(ms, files)| {
-        (ms, files.concat().lines().map(str::trim).filter(is_code).count() as f64)
-    });
-    report.record(TABLE, "cunest", workload, ours);
-    report.record(TABLE, "flat buffers", workload, flat);
-    report.record("Lines of code", "cunest", workload, our_lines);
-    report.record("Lines of code", "flat buffers", workload, flat_lines);
-    report.target("A step ÷ flat buffers", workload, ours / flat, Limit::AtMost(1.0));
-    report.target("Its lines ÷ theirs", workload, our_lines / flat_lines, Limit::AtMost(0.5));
+    let lines: f64 = files.concat().lines().map(str::trim).filter(is_code).count() as f64;
+    Side {
+        ms: report.record(TABLE, contender, workload, ms),
+        lines: report.record("Lines of code", contender, workload, lines),
+    }
+}
+
+/// Against the fastest of the rivals.
+fn compare(report: &mut Report, workload: &'static str, ours: Side, [one, other]: [Side; 2]) {
+    let flat: Side = if one.ms <= other.ms { one } else { other };
+    report.target("A step ÷ flat buffers", workload, ours.ms / flat.ms, Limit::AtMost(1.0));
+    report.target("Its lines ÷ theirs", workload, ours.lines / flat.lines, Limit::AtMost(0.5));
 }
 
 /// # Safety

@@ -11,7 +11,7 @@ use cunest_example_support::Result;
 use fastrand::Rng;
 use rayon::prelude::*;
 
-use super::{STEPS, compare, median_step_ms};
+use super::{STEPS, Side, compare, median_step_ms, record};
 use crate::gpu::Gpu;
 use crate::harness::{Report, expect_equal};
 use crate::live::floats;
@@ -29,6 +29,8 @@ pub struct Body {
 }
 
 type Bodies = Vec<Body>;
+/// Makes the changes, and works out each body's force.
+type Step = Box<dyn FnMut(&Changes, &mut CudaSlice<f32>) -> Result<()>>;
 
 #[derive(Clone, Copy)]
 pub struct Changes {
@@ -54,26 +56,31 @@ fn change(bodies: &mut Bodies, rng: &mut Rng) -> Changes {
 }
 
 pub fn run(report: &mut Report, gpu: &Gpu) -> Result<()> {
-    let source: &str = concat!(include_str!("physics.cuh"), include_str!("flat.cu"));
-    let Some(library) = compile(gpu, "particles", source)? else { return Ok(()) };
     let (stream, rng) = (&gpu.stream, &mut Rng::with_seed(15));
     let first: Bodies = (0..1_000_000).map(|_| body(rng)).collect();
     let mut last: Bodies = first.clone();
     let changes: Vec<Changes> = (0..STEPS).map(|_| change(&mut last, rng)).collect();
-    let time = |contender: &str,
-                step: &mut dyn FnMut(&Changes, &mut CudaSlice<f32>) -> Result<()>| {
+    let mut time = |contender: &'static str, mut step: Step, files: &[&str]| -> Result<Side> {
         let mut forces: CudaSlice<f32> = stream.clone_htod(&vec![f32::NAN; last.len()])?;
         let ms: f64 = median_step_ms(gpu, &changes, |changes| step(changes, &mut forces))?;
         let is_right: bool = are_forces(&last, &stream.clone_dtoh(&forces)?);
-        expect_equal(contender, "particles", is_right, true).map(|()| ms)
+        expect_equal(contender, "particles", is_right, true)?;
+        Ok(record(report, (contender, "particles"), ms, files))
     };
-    let mut nested = nested::World::new(stream, &first, last.len())?;
-    let ours: f64 = time("cunest", &mut |changes, forces| nested.step(changes, forces))?;
-    let mut flat = flat::World::new(library, stream, &first, last.len())?;
-    let theirs: f64 = time("flat buffers", &mut |changes, forces| flat.step(changes, forces))?;
     let our_files: [&str; 2] = [include_str!("nested.rs"), include_str!("nested.cu")];
-    let flat_files: [&str; 2] = [include_str!("flat.rs"), include_str!("flat.cu")];
-    compare(report, "particles", [(ours, our_files), (theirs, flat_files)]);
+    let ours: Side = time("cunest", nested::world(stream, &first, last.len())?, &our_files)?;
+    let mut time_flat = |contender: &'static str, kernels: &str| -> Result<Option<Side>> {
+        let files: [&str; 3] = [include_str!("flat.rs"), include_str!("flat.cuh"), kernels];
+        let source: String = [include_str!("physics.cuh"), files[1], kernels].concat();
+        let Some(library) = compile(gpu, "particles", &source)? else { return Ok(None) };
+        time(contender, flat::world(library, stream, &first, last.len())?, &files).map(Some)
+    };
+    let by_atomics: Option<Side> = time_flat("flat buffers", include_str!("by_atomics.cu"))?;
+    let by_sorting: Option<Side> =
+        time_flat("flat buffers, by a sort and a scan", include_str!("by_sorting.cu"))?;
+    if let Some(rivals) = by_atomics.zip(by_sorting) {
+        compare(report, "particles", ours, rivals.into());
+    }
     Ok(())
 }
 

@@ -5,6 +5,11 @@ constexpr float reach = 0.0125f;
 
 __device__ unsigned thread_number() { return blockIdx.x * blockDim.x + threadIdx.x; }
 
+// A body's position, and then its number.
+template <class Body> __device__ float4 place_of(const Body& body, unsigned number = 0) { return {body.position[0], body.position[1], body.position[2], __uint_as_float(number)}; }
+
+__device__ unsigned number_of(float4 place) { return __float_as_uint(place.w); }
+
 __device__ unsigned cell_of(float4 at) { return ((int)(at.z * side) * side + (int)(at.y * side)) * side + (int)(at.x * side); }
 
 __device__ float squared_distance(float4 a, float4 b) { return (a.x - b.x) * (a.x - b.x) + (a.y - b.y) * (a.y - b.y) + (a.z - b.z) * (a.z - b.z); }

@@ -6,11 +6,9 @@ use cunest::cudarc::driver::{CudaSlice, CudaStream, DevicePtr};
 use cunest_example_support::Result;
 use libloading::Library;
 
-use super::LEAST_SHARE;
+use super::{LEAST_SHARE, SLOT};
 use crate::live::{Request, RequestChanges, Requests};
 use crate::steps::call;
-
-pub const SLOT: usize = 256 * 17;
 
 // These three are as in `flat.cu`.
 #[derive(Default)]

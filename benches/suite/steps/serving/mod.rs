@@ -1,6 +1,7 @@
 //! Each step replaces a request and adds a token to four. It then takes the softmax of each request's
 //! tokens, and the running sum, the top 8 and a filter of that.
 
+mod by_operations;
 mod flat;
 mod nested;
 
@@ -8,7 +9,7 @@ use cunest_example_support::Result;
 use fastrand::Rng;
 use rayon::prelude::*;
 
-use super::{STEPS, TABLE, compare, median_step_ms};
+use super::{STEPS, Side, compare, median_step_ms, record};
 use crate::gpu::Gpu;
 use crate::harness::{Report, expect_equal};
 use crate::live::{RequestChanges, Requests, request};
@@ -16,6 +17,9 @@ use crate::rivals::compile;
 
 /// The filter keeps the shares from this one up.
 const LEAST_SHARE: f32 = 1.0 / 2048.0;
+
+/// The most tokens that a slot has room for, as in `flat.cu`.
+const SLOT: usize = 256 * 17;
 
 /// The shares, their running sums, the greatest, and those that are kept.
 type Served = [Vec<Vec<f32>>; 4];
@@ -29,33 +33,40 @@ pub fn run(report: &mut Report, gpu: &Gpu) -> Result<()> {
         (0..STEPS).map(|_| RequestChanges::make(&mut last, rng)).collect();
 
     let mut server = nested::Server::new(&gpu.stream, &first)?;
-    let ours: f64 = median_step_ms(gpu, &changes, |changes| Ok(server.step(changes)?))?;
+    let ms: f64 = median_step_ms(gpu, &changes, |changes| Ok(server.step(changes)?))?;
+    let mut served: Served = Default::default();
+    for nested::Served { shares, running, best, kept } in server.served.to_host()? {
+        served.iter_mut().zip([shares, running, best, kept]).for_each(|(rows, row)| rows.push(row));
+    }
+    expect_equal("cunest", "serving", is_right(&last, &served), true)?;
+    let our_files: [&str; 2] = [include_str!("nested.rs"), include_str!("nested.cu")];
+    let ours: Side = record(report, ("cunest", "serving"), ms, &our_files);
+
+    let contender: &str = "cunest, with row operations and no kernel";
+    let mut server = by_operations::Server::new(&gpu.stream, &first)?;
+    let ms: f64 = median_step_ms(gpu, &changes, |changes| Ok(server.step(changes)?))?;
     let (_, shares, running, best, kept) = server.graph.resources();
     let served: Served = [shares.to_host()?, running.to_host()?, best.to_host()?, kept.to_host()?];
-    expect_equal("cunest", "serving", is_right(&last, &served), true)?;
+    expect_equal(contender, "serving", is_right(&last, &served), true)?;
+    record(report, (contender, "serving"), ms, &[include_str!("by_operations.rs")]);
 
-    let time_flat = |step: &'static [u8]| -> Result<f64> {
+    let mut time_flat = |contender: &'static str, step: &'static [u8]| -> Result<Side> {
         let mut server = flat::Server::new((library, step), &gpu.stream, &first)?;
         let ms: f64 = median_step_ms(gpu, &changes, |changes| server.step(changes))?;
-        expect_equal(
-            "flat buffers",
-            "serving",
-            is_right(&last, &read(gpu, &server, &last)?),
-            true,
-        )?;
-        Ok(ms)
+        expect_equal(contender, "serving", is_right(&last, &read(gpu, &server, &last)?), true)?;
+        let files: [&str; 2] = [include_str!("flat.rs"), include_str!("flat.cu")];
+        Ok(record(report, (contender, "serving"), ms, &files))
     };
-    let (fused, apart): (f64, f64) = (time_flat(b"serve_fused")?, time_flat(b"serve_apart")?);
-    let flat_files: [&str; 2] = [include_str!("flat.rs"), include_str!("flat.cu")];
-    compare(report, "serving", [(ours, [include_str!("nested.rs"), ""]), (fused, flat_files)]);
-    report.record(TABLE, "flat buffers, a kernel for each result", "serving", apart);
+    let fused: Side = time_flat("flat buffers", b"serve_fused")?;
+    let apart: Side = time_flat("flat buffers, a kernel for each result", b"serve_apart")?;
+    compare(report, "serving", ours, [fused, apart]);
     Ok(())
 }
 
 fn read(gpu: &Gpu, server: &flat::Server<'_>, requests: &Requests) -> Result<Served> {
     let rows = |output: usize, len: &dyn Fn(usize) -> usize| -> Result<Vec<Vec<f32>>> {
         let all: Vec<f32> = gpu.stream.clone_dtoh(&server.slots[output])?;
-        Ok(all.chunks(flat::SLOT).zip(0..).map(|(slot, row)| slot[..len(row)].to_vec()).collect())
+        Ok(all.chunks(SLOT).zip(0..).map(|(slot, row)| slot[..len(row)].to_vec()).collect())
     };
     let counts: Vec<u32> = gpu.stream.clone_dtoh(&server.kept_counts)?;
     let (whole, kept) = (|row: usize| requests[row].tokens.len(), |row| counts[row] as usize);

@@ -1,40 +1,45 @@
-//! Serving with a patch and row operations, which a graph replays.
+//! Serving with a patch, and one kernel that is made of a block's row functions.
 
 use std::sync::Arc;
 
 use cunest::cudarc::driver::CudaStream;
-use cunest::{Arena, Device, Patch, Result, Scratch, path, place};
-use cunest::{jagged::Graph, rows::RowWorkspace};
+use cunest::{Arena, Device, DeviceLayout, Header, Kernel, Patch, Program, Result, place};
 
-use super::LEAST_SHARE;
-use crate::live::{Request, RequestChanges, Requests};
+use super::{LEAST_SHARE, SLOT};
+use crate::live::{RequestChanges, Requests};
 
-type Floats = Arena<Vec<Vec<f32>>, Device>;
-type Arenas = (Arena<Requests, Device>, Floats, Floats, Floats, Floats);
-
-pub struct Server {
-    pub graph: Graph<Arenas>,
-    patch: Patch<Requests>,
+#[derive(Clone, DeviceLayout)]
+pub struct Served {
+    pub shares: Vec<f32>,
+    pub running: Vec<f32>,
+    pub best: Vec<f32>,
+    pub kept: Vec<f32>,
 }
 
-fn serve(arenas: &mut Arenas, workspace: &impl RowWorkspace) -> Result<()> {
-    let (requests, shares, running, best, kept) = arenas;
-    requests.rows(path!(Request.tokens), workspace)?.write_to(shares).softmax()?;
-    let shares = shares.rows(path!([]), workspace)?;
-    shares.write_to(running).running_sum()?;
-    shares.write_to(best).top_k(8)?;
-    shares.write_to(kept).filter(LEAST_SHARE..)
+pub struct Server {
+    stream: Arc<CudaStream>,
+    serve: Kernel,
+    patch: Patch<Requests>,
+    requests: Arena<Requests, Device>,
+    count: usize,
+    pub served: Arena<Vec<Served>, Device>,
 }
 
 impl Server {
     pub fn new(stream: &Arc<CudaStream>, requests: &Requests) -> Result<Self> {
+        let program =
+            Program::new(Header::of::<Requests>().and::<Served>(), include_str!("nested.cu"));
+        let [shares, running, best, kept] = [SLOT, SLOT, 8, SLOT].map(|len| vec![0.0; len]);
+        let slots: Vec<Served> = vec![Served { shares, running, best, kept }; requests.len()];
         let device: Device = Device::new(stream)?;
-        let empty = || Arena::with_capacity(device.clone(), 0);
-        let mut requests: Arena<Requests, Device> = Arena::build(device.clone(), requests)?;
-        requests.reserve_headroom(2.0)?;
-        let mut arenas: Arenas = (requests, empty()?, empty()?, empty()?, empty()?);
-        serve(&mut arenas, &Scratch::new(device))?;
-        Ok(Self { graph: Graph::capture(stream, arenas, serve)?, patch: Patch::new() })
+        Ok(Self {
+            stream: stream.clone(),
+            serve: program.load(stream)?.checked("serve")?,
+            patch: Patch::new(),
+            requests: Arena::build(device.clone(), requests)?,
+            count: requests.len(),
+            served: Arena::build(device, &slots)?,
+        })
     }
 
     pub fn step(&mut self, changes: &RequestChanges) -> Result<()> {
@@ -43,7 +48,9 @@ impl Server {
         for (index, token) in &changes.tokens {
             self.patch.push(place!(Requests[*index].tokens), token);
         }
-        self.graph.resources_mut().0.apply(&self.patch)?;
-        self.graph.replay()
+        self.requests.apply(&self.patch)?;
+        let arguments = (&self.requests, &mut self.served, SLOT, LEAST_SHARE);
+        // SAFETY: a block has a request, and stays inside the rows that were built for its results.
+        unsafe { self.serve.launch(&self.stream, 128 * self.count, arguments) }
     }
 }

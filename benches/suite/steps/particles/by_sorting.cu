@@ -1,36 +1,5 @@
+// Bins by a radix sort, and lays the lists out by a scan.
 #include <cub/device/device_radix_sort.cuh>
-#include <cub/device/device_scan.cuh>
-
-struct Body {
-  float position[3], velocity[3];
-};
-struct Changes {
-  size_t kicked[8], removed[2], count;
-  float velocities[8][3];
-  Body added[3];
-};
-struct Buffers {
-  Body* bodies;
-  float4* sorted;
-  unsigned *cells, *numbers, *sorted_cells, *sorted_numbers, *cell_starts, *offsets, *neighbours;
-  void* room;
-  float* forces;
-  size_t most_neighbours, room_bytes;
-};
-
-__device__ float4 place_of(const Body& body) { return {body.position[0], body.position[1], body.position[2]}; }
-
-template <class Visit> __device__ void near(const Buffers& all, Visit visit) {
-  auto span = [&](int first, int last) { return make_uint2(all.cell_starts[first], all.cell_starts[last + 1]); };
-  for_each_neighbour(all.sorted, thread_number(), span, visit);
-}
-
-__global__ void apply(Buffers all, Changes changes) {
-  size_t count = changes.count - 1;
-  for (int i = 0; i < 8; i++) memcpy(all.bodies[changes.kicked[i]].velocity, changes.velocities[i], 12);
-  for (size_t removed : changes.removed) all.bodies[removed] = all.bodies[--count];
-  for (const Body& body : changes.added) all.bodies[count++] = body;
-}
 
 __global__ void locate(Buffers all, unsigned bodies) {
   if (const unsigned i = thread_number(); i < bodies) all.cells[i] = cell_of(place_of(all.bodies[i])), all.numbers[i] = i;
