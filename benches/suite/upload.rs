@@ -32,6 +32,7 @@ pub fn run(report: &mut Report, workloads: &Workloads, gpu: &Gpu) -> Result<()> 
 fn compare<V: Nested>(report: &mut Report, gpu: &Gpu, name: &'static str, value: &V) -> Result<()> {
     let mut contest = Contest::new(report, gpu, name, value)?;
     let (floor, warm) = (contest.floor()?, contest.warm(CUNEST, Device::new(&gpu.stream)?)?);
+    let one_pass: f64 = contest.one_pass()?;
     let first: f64 = contest.first_build("cunest, first build on a new handle")?;
     let another: Arena<Rows, Device> = Arena::build(Device::new(&gpu.stream)?, &forum_rows(100))?;
     let beside: f64 = contest.first_build("the same, while another handle is alive")?;
@@ -61,6 +62,8 @@ fn compare<V: Nested>(report: &mut Report, gpu: &Gpu, name: &'static str, value:
     most.inspect(|&most| report.target("Warm rebuild ÷ floor", name, warm / floor, AtMost(most)));
     let least: f64 = if ["forum", "shuffled"].contains(&name) { 1.1 } else { 1.5 };
     report.target("Parallel CSR ÷ warm rebuild", name, parallel / warm, AtLeast(least));
+    most.inspect(|&most| report.target("One pass ÷ floor", name, one_pass / floor, AtMost(most)));
+    report.target("Parallel CSR ÷ one pass", name, parallel / one_pass, AtLeast(least));
     report.target("A new handle beside another ÷ warm rebuild", name, beside / warm, AtMost(1.3));
     report.target("Warm rebuild ÷ rkyv", name, warm / rkyv, AtMost(1.0));
     if ["short", "long"].contains(&name) {
@@ -105,6 +108,19 @@ impl<'a, V: Nested> Contest<'a, V> {
             Ok(self.gpu.stream.synchronize()?)
         })?;
         self.finish(contender, ms, self.gpu.arena_checksum(self.value, &arena)?)
+    }
+
+    fn one_pass(&mut self) -> Result<f64> {
+        let mut arena = Arena::build(Device::new(&self.gpu.stream)?, self.value)?;
+        let ms: f64 = median_ms(|| {
+            arena.rebuild_in_one_pass(self.value)?;
+            Ok(self.gpu.stream.synchronize()?)
+        })?;
+        self.finish(
+            "cunest, `rebuild_in_one_pass`",
+            ms,
+            self.gpu.arena_checksum(self.value, &arena)?,
+        )
     }
 
     fn first_build(&mut self, contender: &'static str) -> Result<f64> {

@@ -7,6 +7,7 @@ mod known;
 mod ledger;
 mod lent;
 mod mirror;
+mod one_pass;
 mod owner;
 mod pool_guard;
 mod raw;

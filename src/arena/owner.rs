@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use super::known::Writes;
 use super::lent::Lent;
 use super::raw::RawArena;
-use crate::build::{Plan, SourceOf};
+use crate::build::{Plan, Planning, SourceOf};
 use crate::error::Result;
 use crate::gpu::Scope;
 use crate::layout::DeviceLayout;
@@ -81,7 +81,7 @@ impl<T: DeviceLayout, M: Memory> Arena<T, M> {
     /// already given up. Either way it can be rebuilt.
     pub fn rebuild<S: SourceOf<T> + ?Sized>(&mut self, value: &S) -> Result<()> {
         let guard_bytes: usize = self.memory.__heap().options.guard_bytes.into();
-        self.raw.rebuild(value.__plan_as(guard_bytes)?)
+        self.raw.rebuild(value.__plan_as(Planning::with_guards(guard_bytes))?)
     }
 
     /// Waits for the arena's launches, checks what they left, and converts it to an owned value.

@@ -27,7 +27,7 @@ pub(crate) struct Schedule<'b, 'v> {
 impl<'b, 'v> Schedule<'b, 'v> {
     pub fn of(planned: &'b PlannedValue<'v>) -> Self {
         let mut tasks: Vec<Task> = Vec::with_capacity(planned.jobs.len());
-        for (index, job) in planned.jobs.iter().enumerate() {
+        for (index, job) in planned.jobs.iter().enumerate().filter(|(_, job)| !job.is_written) {
             let own: Span = job.own;
             let unit: usize = match job.work {
                 Work::Flat { .. } | Work::Tail if planned.blank.contains(&own.pool) => continue,
@@ -50,9 +50,9 @@ impl<'b, 'v> Schedule<'b, 'v> {
         self.tasks.len()
     }
 
+    /// What the tasks write in all.
     pub fn written_bytes(&self) -> usize {
-        let written = self.planned.plan.extents.iter().map(|extent| extent.written).enumerate();
-        written.filter(|(pool, _)| !self.planned.blank.contains(pool)).map(|(_, bytes)| bytes).sum()
+        (0..self.len()).flat_map(|task| self.spans(task)).map(|span| span.bytes).sum()
     }
 
     /// What a task writes: its own elements, and then their rows.

@@ -61,8 +61,8 @@ impl<'s, 'v> TaskWriter<'s, 'v> {
                 (!is_blank).then(|| cursor_at(span)),
             );
         }
+        let _fence = StreamingFence;
         self.write(&schedule.planned.jobs[*job], *own, to);
-        finish_streaming();
         self.writer.finish(schedule.rows_of(*job).iter().map(|span| span.pool))
     }
 
@@ -99,12 +99,12 @@ impl<'s, 'v> TaskWriter<'s, 'v> {
     }
 }
 
-impl Drop for TaskWriter<'_, '_> {
+/// Ends a streaming writer's job, even if an adapter panics and the memory is about to be reused.
+pub(super) struct StreamingFence;
+
+impl Drop for StreamingFence {
     fn drop(&mut self) {
-        // An adapter's panic skips the fence in `run`, and the memory is about to be reused.
-        if std::thread::panicking() {
-            finish_streaming();
-        }
+        finish_streaming();
     }
 }
 
@@ -132,8 +132,11 @@ pub(crate) unsafe fn write_in_place(
 ) -> Result<()> {
     let (plan, start) = (&schedule.planned.plan, Start(start));
     let is_large: bool = plan.size_bytes() >= LARGE_BYTES;
-    // SAFETY: the caller's promise.
-    fault_in(unsafe { std::slice::from_raw_parts_mut(start.0.cast(), plan.size_bytes()) });
+    // It writes to each page, which would spoil what has been written ahead.
+    if !schedule.planned.jobs.iter().any(|job| job.is_written) {
+        // SAFETY: the caller's promise.
+        fault_in(unsafe { std::slice::from_raw_parts_mut(start.0.cast(), plan.size_bytes()) });
+    }
     for Blank { range, any_bytes } in schedule.blanks() {
         let byte: u8 = if any_bytes { fill } else { 0 };
         // SAFETY: a blank lies within the plan's size.

@@ -24,6 +24,7 @@ mod overwrite;
 mod per_context;
 mod pool;
 mod scatter;
+mod sinks;
 mod slot;
 mod staging;
 mod transfer;

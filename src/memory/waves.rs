@@ -11,7 +11,7 @@ const OPEN_BYTES: usize = 32 << 20;
 /// Smaller copies do not reach the speed of the bus.
 const MIN_WAVE_BYTES: usize = 512 << 10;
 /// A copy's two ends agree in these low bits of their addresses.
-const COPY_ALIGN: usize = 128;
+pub(super) const COPY_ALIGN: usize = 128;
 /// So many copies take no longer than a launch.
 pub(super) const FEW_COPIES: usize = 8;
 /// The driver takes about 0.2 ms to queue so many.

@@ -20,6 +20,7 @@ mod kinds;
 mod library;
 mod managed;
 mod many_pools;
+mod one_pass;
 mod opening;
 mod ordering;
 mod others_capture;

@@ -5,11 +5,13 @@ use cunest::{Arena, Columns, Error, Fill, GpuMemory, Host, Options, path};
 use crate::rig::{Rig, Total, fetch, filled};
 use cunest_test_support::kernels::basic::{A, B, Inner, Nothing, Outer, Paged, Rows};
 use cunest_test_support::model::{Model, large_worlds};
+use cunest_test_support::one_pass::gives_the_bytes_of_a_measured_rebuild;
 use cunest_test_support::wide::wide;
 
 on_each_kind!(
     a_kernel_changes_every_row,
     every_byte_is_the_models,
+    one_pass_gives_the_bytes_of_a_measured_rebuild,
     many_pools_arrive_whole,
     no_address_is_the_host_values,
     changes_come_back_and_a_clone_stands_alone,
@@ -44,6 +46,13 @@ fn every_byte_is_the_models<M: GpuMemory>(rig: &Rig<M>) {
             assert!(arena.to_host().unwrap() == world);
         }
     }
+}
+
+fn one_pass_gives_the_bytes_of_a_measured_rebuild<M: GpuMemory>(rig: &Rig<M>) {
+    gives_the_bytes_of_a_measured_rebuild(rig.memory(), |arena| {
+        let bytes = rig.stream.clone_dtoh(&arena.bytes_on(&rig.stream).unwrap()).unwrap();
+        rig.stream.synchronize().map(|()| bytes).unwrap()
+    });
 }
 
 fn many_pools_arrive_whole<M: GpuMemory>(rig: &Rig<M>) {

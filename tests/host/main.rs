@@ -12,6 +12,7 @@ mod jagged;
 mod kernels;
 mod kinds;
 mod layout;
+mod one_pass;
 mod patch;
 mod reading;
 mod rig;

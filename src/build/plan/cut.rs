@@ -9,6 +9,8 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::planning::{Planning, WritesAhead, WrittenPart};
+use super::run::{Heavy, Run, follow};
 use crate::error::{Error, Result};
 use crate::layout::pass::{Count, Elements, Measure, SplitRow, Splits, Trail, visits_for};
 use crate::schema::{MAX_DEPTH, Schema};
@@ -20,30 +22,10 @@ const VISITS_WORTH_SHARING: usize = 16 << 10;
 const MOST_PROBED_RUNS: usize = 512;
 const MOST_PROBED_LEN: usize = 16;
 
-/// The elements of the root, or of one row of a split element.
-pub(crate) struct Run<'v> {
-    pub pool: usize,
-    pub len: usize,
-    /// How many rows the elements lie inside.
-    pub depth: usize,
-    pub elements: Box<dyn Elements<'v> + 'v>,
-    heavy: Option<Heavy>,
-    /// That of the trail which led here.
-    limit: usize,
-    /// No measure has looked at the elements from this one on.
-    first_unseen: usize,
-}
-
-/// An element in which a measure became overfull, and the way to where it did.
-#[derive(Clone)]
-struct Heavy {
-    index: usize,
-    trail: Trail,
-}
-
 pub(super) enum Piece {
-    /// Elements with all that they hold, whose `counts` are in the same `Cut`.
-    Whole { range: Range<usize>, counts: Range<usize> },
+    /// Elements with all that they hold, whose `counts` are in the same `Cut`. Unless they were
+    /// written ahead, `written_at` is empty.
+    Whole { range: Range<usize>, counts: Range<usize>, written_at: Vec<(usize, usize)> },
     /// An element whose rows are `runs`.
     Split { index: usize, runs: Range<usize> },
 }
@@ -66,25 +48,15 @@ pub(super) struct CutValue<'v> {
 #[derive(Default)]
 struct PendingCut<'v> {
     cut: Cut,
-    splits: Vec<(Splits<'v>, Trail)>,
-}
-
-impl Run<'_> {
-    pub fn is_flat(&self, schema: &Schema) -> bool {
-        schema.pools[self.pool].child_pools == 0 || self.len == 0 || self.elements.holds_no_rows()
-    }
-
-    /// Whether it has elements that no measure has reached, as far as is known.
-    fn may_be_large(&self, schema: &Schema) -> bool {
-        !self.is_flat(schema) && self.heavy.as_ref().is_none_or(|heavy| heavy.index + 1 < self.len)
-    }
+    /// One whose rows are to be probed in their turn has no trail.
+    splits: Vec<(Splits<'v>, Option<Trail>)>,
 }
 
 impl<'v> CutValue<'v> {
     pub fn of(
         schema: &'static Schema,
         root: Box<dyn Elements<'v> + 'v>,
-        guard_bytes: usize,
+        Planning { guard_bytes, ahead }: Planning<'_>,
     ) -> Result<Self> {
         let root = Run {
             pool: 0,
@@ -101,7 +73,9 @@ impl<'v> CutValue<'v> {
                 Cutter { schema, guard_bytes, probes: value.runs.len() < MOST_PROBED_RUNS };
             let level: &[Run<'v>] = &value.runs[value.cuts.len()..];
             let cuts: Vec<PendingCut<'v>> =
-                if level.iter().filter(|run| run.may_be_large(schema)).count() > 1 {
+                if let Some(ahead) = ahead.filter(|_| level[0].depth == 1) {
+                    level.iter().map(|run| cutter.cut_after(run, ahead)).collect::<Result<_>>()?
+                } else if level.iter().filter(|run| run.may_be_large(schema)).count() > 1 {
                     schema.descend_in_parallel(|| {
                         level.par_iter().map(|run| cutter.cut(run)).collect::<Result<_>>()
                     })?
@@ -128,27 +102,12 @@ impl<'v> CutValue<'v> {
                 depth,
                 elements,
                 heavy: None,
-                limit: trail.limit,
-                first_unseen: len,
+                limit: trail.as_ref().map_or(0, |trail| trail.limit),
+                first_unseen: trail.as_ref().map_or(0, |_| len),
             }));
-            follow(&trail, &mut self.runs[runs.clone()]);
+            trail.inspect(|trail| follow(trail, &mut self.runs[runs.clone()]));
         }
         self.cuts.push(cut);
-    }
-}
-
-/// Tells the run that `trail` leads into, if it is one of these, which of its elements is heavy.
-fn follow(trail: &Trail, runs: &mut [Run<'_>]) {
-    let Some((turn, trail)) = trail.split_first() else { return };
-    // An adapter's rows lie somewhere else each time that it runs.
-    let alike =
-        (0..runs.len()).filter(|&run| (runs[run].pool, runs[run].len) == (turn.pool, turn.len));
-    if let Some(run) = alike.min_by_key(|&run| runs[run].elements.address() != turn.address) {
-        runs[run].heavy = Some(Heavy { index: turn.index, trail });
-        runs[run].first_unseen = turn.index + 1;
-        if runs[run].elements.address() == turn.address {
-            runs[run + 1..].iter_mut().for_each(|later| later.first_unseen = 0);
-        }
     }
 }
 
@@ -183,8 +142,8 @@ impl Cutter {
             if left >= 2 * least && rayon::current_num_threads() > 1 {
                 let share: usize =
                     left.div_ceil(8 * rayon::current_num_threads()).max(least.div_ceil(2));
-                let parts =
-                    self.schema.descend_in_parallel(|| self.cut_in_parallel(run, next, share))?;
+                let shares: Vec<Range<usize>> = shares_of(next..run.len, share).collect();
+                let parts: Vec<PendingCut<'v>> = self.cut_in_parallel(run, &shares)?;
                 parts.into_iter().for_each(|part| pending.append(part));
                 break;
             }
@@ -192,22 +151,43 @@ impl Cutter {
         Ok(pending)
     }
 
+    /// Lets `ahead` write what it will of `run`, and cuts the rest.
+    fn cut_after<'v>(&self, run: &Run<'v>, ahead: &dyn WritesAhead) -> Result<PendingCut<'v>> {
+        let written: Vec<WrittenPart> =
+            if run.is_flat(self.schema) { Vec::new() } else { ahead.write(run)? };
+        let Some(share) = written.first().map(|part| part.range.len()) else {
+            return self.cut(run);
+        };
+        let ends = [0].into_iter().chain(written.iter().map(|part| part.range.end));
+        let starts = written.iter().map(|part| part.range.start).chain([run.len]);
+        let shares: Vec<Range<usize>> =
+            ends.zip(starts).flat_map(|(from, to)| shares_of(from..to, share)).collect();
+        let mut others = shares.iter().zip(self.cut_in_parallel(run, &shares)?).peekable();
+        let mut pending = PendingCut::default();
+        for WrittenPart { range, counts, starts } in written {
+            while let Some((_, other)) = others.next_if(|(share, _)| share.start < range.start) {
+                pending.append(other);
+            }
+            pending.cut.add_whole(range, counts, starts);
+        }
+        others.for_each(|(_, other)| pending.append(other));
+        Ok(pending)
+    }
+
     fn cut_in_parallel<'v>(
         &self,
         run: &Run<'v>,
-        from: usize,
-        share: usize,
+        shares: &[Range<usize>],
     ) -> Result<Vec<PendingCut<'v>>> {
-        let cut_share = |mut next: usize| -> Result<PendingCut<'v>> {
+        let cut_share = |&Range { start: mut next, end }: &Range<usize>| -> Result<PendingCut<'v>> {
             let (mut measure, mut pending) =
                 (Measure::new(self.schema, self.guard_bytes), PendingCut::default());
-            let end: usize = run.len.min(next + share);
             while next < end {
                 next = self.cut_one(run, next..end, &mut measure, &mut pending)?;
             }
             Ok(pending)
         };
-        (from..run.len).into_par_iter().step_by(share).map(cut_share).collect()
+        self.schema.descend_in_parallel(|| shares.par_iter().map(cut_share).collect())
     }
 
     /// Adds a piece from the start of `left`, then the element that ended it if that must be split, and
@@ -222,6 +202,7 @@ impl Cutter {
         let (pool, start) = (&self.schema.pools[run.pool], left.start);
         let mut heavy: Option<Heavy> =
             run.heavy.clone().filter(|heavy| left.contains(&heavy.index));
+        let was_known: bool = heavy.as_ref().is_some_and(|heavy| heavy.index == start);
         let mut end: usize = heavy.as_ref().map_or(left.end, |heavy| heavy.index);
         end = end.min(start + measure.full_bytes().div_ceil(pool.stride));
         let is_probe: bool = self.probes
@@ -237,10 +218,7 @@ impl Cutter {
             end = start + run.elements.measure(start..end, pool.first_child, measure);
             measure.take_error().map_or(Ok(()), Err)?;
             if !measure.is_overfull() {
-                let first: usize = pending.cut.counts.len();
-                pending.cut.counts.extend(measure.counted());
-                let counts: Range<usize> = first..pending.cut.counts.len();
-                pending.cut.pieces.push(Piece::Whole { range: start..end, counts });
+                pending.cut.add_whole(start..end, measure.counted(), Vec::new());
                 break;
             }
             end -= 1;
@@ -251,14 +229,35 @@ impl Cutter {
         let Some(Heavy { index, trail }) = heavy.filter(|heavy| heavy.index == end) else {
             return Ok(end);
         };
+        // A probe's trail would have small subtrees split, level after level. But an adapter must not
+        // run for each probe that passes it.
+        let is_probed_again: bool =
+            is_probe && index == start && !was_known && !measure.has_adapted();
         measure.restart(run.depth, run.limit);
         let splits: Splits<'v> = measure.split(|measure| {
             run.elements.measure(index..index + 1, pool.first_child, measure);
         });
-        pending.splits.push((splits, trail));
+        pending.splits.push((splits, Some(trail).filter(|_| !is_probed_again)));
         measure.take_error().map_or(Ok(()), Err)?;
         pending.cut.pieces.push(Piece::Split { index, runs: 0..0 });
         Ok(index + 1)
+    }
+}
+
+fn shares_of(all: Range<usize>, share: usize) -> impl Iterator<Item = Range<usize>> {
+    all.clone().step_by(share).map(move |start| start..all.end.min(start + share))
+}
+
+impl Cut {
+    fn add_whole(
+        &mut self,
+        range: Range<usize>,
+        counts: impl IntoIterator<Item = Count>,
+        written_at: Vec<(usize, usize)>,
+    ) {
+        let first: usize = self.counts.len();
+        self.counts.extend(counts);
+        self.pieces.push(Piece::Whole { range, counts: first..self.counts.len(), written_at });
     }
 }
 
@@ -268,8 +267,8 @@ impl PendingCut<'_> {
         self.cut.counts.extend(other.cut.counts);
         self.splits.extend(other.splits);
         self.cut.pieces.extend(other.cut.pieces.into_iter().map(|piece| match piece {
-            Piece::Whole { range, counts } => {
-                Piece::Whole { range, counts: counts.start + shift..counts.end + shift }
+            Piece::Whole { range, counts, written_at } => {
+                Piece::Whole { range, counts: counts.start + shift..counts.end + shift, written_at }
             }
             split @ Piece::Split { .. } => split,
         }));

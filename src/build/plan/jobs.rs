@@ -8,8 +8,10 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::cut::{Cut, CutValue, Piece, Run};
+use super::cut::{Cut, CutValue, Piece};
 use super::placement::{Plan, bytes_of, end_of};
+use super::planning::Planning;
+use super::run::Run;
 use crate::error::Result;
 use crate::layout::pass::{Elements, Extent, Padding, PlacedRow};
 use crate::schema::{Form, LENGTH_ENTRY_BYTES, Role, Schema, length_entry};
@@ -27,6 +29,8 @@ pub(crate) struct Job {
     /// The end of the row that `own` is part of: how far its pool is taken when this job starts.
     pub row_end: usize,
     pub work: Work,
+    /// It was written ahead, at just the places that it has now been given.
+    pub is_written: bool,
 }
 
 pub(crate) enum Work {
@@ -63,9 +67,9 @@ impl<'v> PlannedValue<'v> {
     pub(crate) fn new(
         schema: &'static Schema,
         root: Box<dyn Elements<'v> + 'v>,
-        guard_bytes: usize,
+        planning: Planning<'_>,
     ) -> Result<Self> {
-        let value: CutValue<'v> = CutValue::of(schema, root, guard_bytes)?;
+        let (value, guard_bytes) = (CutValue::of(schema, root, planning)?, planning.guard_bytes);
         let extents: Vec<Extent> = vec![Extent::default(); schema.pools.len()];
         let mut placer =
             Placer { schema, guard_bytes, extents, jobs: Vec::new(), spans: Vec::new() };
@@ -89,9 +93,14 @@ impl<'v> PlannedValue<'v> {
     pub(super) fn of_values(
         schema: &'static Schema,
         root: Box<dyn Elements<'v> + 'v>,
-        guard_bytes: usize,
+        planning: Planning<'_>,
     ) -> Result<Self> {
-        Ok(Self { sorts_keys: true, ..Self::new(schema, root, guard_bytes)? })
+        Ok(Self { sorts_keys: true, ..Self::new(schema, root, planning)? })
+    }
+
+    /// For when the pools will not lie where they did while jobs were written ahead.
+    pub(crate) fn forget_what_is_written(&mut self) {
+        self.jobs.iter_mut().for_each(|job| job.is_written = false);
     }
 
     /// Grows each of the pools to hold at least so many elements, and adds the counters.
@@ -163,7 +172,7 @@ impl Placer {
     }
 
     fn add_job(&mut self, own: Span, row: Span, work: Work) {
-        self.jobs.push(Job { own, row_end: row.start + row.bytes, work });
+        self.jobs.push(Job { own, row_end: row.start + row.bytes, work, is_written: false });
     }
 
     fn open_row(&mut self, index: usize, run: &Run<'_>) -> Result<Span> {
@@ -206,7 +215,13 @@ impl Placer {
             ..row
         };
         match piece {
-            Piece::Whole { range, counts } => {
+            Piece::Whole { range, counts, written_at } => {
+                let own: Span = own(range.start, range.len());
+                // An adapter that changed its answer may have moved the piece since.
+                let is_there = |&(pool, start): &(usize, usize)| {
+                    start == if pool == own.pool { own.start } else { self.extents[pool].bytes }
+                };
+                let is_written: bool = !written_at.is_empty() && written_at.iter().all(is_there);
                 let first: usize = self.spans.len();
                 for count in &cut.counts[counts.clone()] {
                     let span: Span = self.take(count.pool, count.elements, count.bytes)?;
@@ -214,7 +229,7 @@ impl Placer {
                 }
                 let work =
                     Work::Whole { run, range: range.clone(), spans: first..self.spans.len() };
-                self.add_job(own(range.start, range.len()), row, work);
+                self.jobs.push(Job { own, row_end: row.start + row.bytes, work, is_written });
                 Ok(None)
             }
             Piece::Split { index, runs } => {

@@ -5,6 +5,8 @@
 mod cut;
 mod jobs;
 mod placement;
+mod planning;
+mod run;
 mod source;
 mod table;
 
@@ -12,5 +14,8 @@ pub use jobs::PlannedValue;
 pub(crate) use jobs::{Job, Span, Work};
 pub use placement::Plan;
 pub(crate) use placement::{COUNTER_BYTES, bytes_of};
+pub use planning::Planning;
+pub(crate) use planning::{WritesAhead, WrittenPart};
+pub(crate) use run::Run;
 pub use source::{Source, SourceOf};
 pub use table::PoolPlan;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Plan, PlannedValue};
+use super::{Plan, PlannedValue, Planning};
 use crate::error::Result;
 use crate::layout::pass::{Collection, RootCollection, RootRow, Values};
 use crate::layout::{DeviceLayout, schema_of};
@@ -28,17 +28,17 @@ pub trait Source {
 
     /// `PlannedValue` cannot be named outside the crate, which seals the trait.
     #[doc(hidden)]
-    fn __plan(&self, guard_bytes: usize) -> Result<PlannedValue<'_>>;
+    fn __plan(&self, planning: Planning<'_>) -> Result<PlannedValue<'_>>;
 }
 
 impl<T: DeviceLayout> Source for T {
     type Root = T;
 
-    fn __plan(&self, guard_bytes: usize) -> Result<PlannedValue<'_>> {
+    fn __plan(&self, planning: Planning<'_>) -> Result<PlannedValue<'_>> {
         PlannedValue::of_values(
             schema_of::<T>()?,
             Box::new(Values(std::slice::from_ref(self))),
-            guard_bytes,
+            planning,
         )
     }
 }
@@ -46,19 +46,19 @@ impl<T: DeviceLayout> Source for T {
 impl<T: DeviceLayout> Source for [T] {
     type Root = Vec<T>;
 
-    fn __plan(&self, guard_bytes: usize) -> Result<PlannedValue<'_>> {
-        PlannedValue::of_values(schema_of::<Vec<T>>()?, Box::new(RootRow(self)), guard_bytes)
+    fn __plan(&self, planning: Planning<'_>) -> Result<PlannedValue<'_>> {
+        PlannedValue::of_values(schema_of::<Vec<T>>()?, Box::new(RootRow(self)), planning)
     }
 }
 
 impl Source for str {
     type Root = String;
 
-    fn __plan(&self, guard_bytes: usize) -> Result<PlannedValue<'_>> {
+    fn __plan(&self, planning: Planning<'_>) -> Result<PlannedValue<'_>> {
         PlannedValue::of_values(
             schema_of::<String>()?,
             Box::new(RootRow(self.as_bytes())),
-            guard_bytes,
+            planning,
         )
     }
 }
@@ -86,12 +86,12 @@ impl Source for str {
 )]
 pub trait SourceOf<T> {
     #[doc(hidden)]
-    fn __plan_as(&self, guard_bytes: usize) -> Result<PlannedValue<'_>>;
+    fn __plan_as(&self, planning: Planning<'_>) -> Result<PlannedValue<'_>>;
 }
 
 impl<S: Source + ?Sized> SourceOf<S::Root> for S {
-    fn __plan_as(&self, guard_bytes: usize) -> Result<PlannedValue<'_>> {
-        self.__plan(guard_bytes)
+    fn __plan_as(&self, planning: Planning<'_>) -> Result<PlannedValue<'_>> {
+        self.__plan(planning)
     }
 }
 
@@ -108,9 +108,9 @@ macro_rules! pointers {
 
         #[diagnostic::do_not_recommend]
         impl<E: DeviceLayout> SourceOf<Vec<E>> for [$pointer] {
-            fn __plan_as(&self, guard_bytes: usize) -> Result<PlannedValue<'_>> {
+            fn __plan_as(&self, planning: Planning<'_>) -> Result<PlannedValue<'_>> {
                 let root = Box::new(RootCollection(self));
-                PlannedValue::of_values(schema_of::<Vec<E>>()?, root, guard_bytes)
+                PlannedValue::of_values(schema_of::<Vec<E>>()?, root, planning)
             }
         }
     )+};
@@ -124,6 +124,6 @@ impl Plan {
     /// A size overflows, a row is too long for its descriptor, lengths do not add up, or the value
     /// is past a limit.
     pub fn of<S: Source + ?Sized>(value: &S) -> Result<Self> {
-        Ok(value.__plan(0)?.plan)
+        Ok(value.__plan(Planning::with_guards(0))?.plan)
     }
 }

@@ -112,6 +112,8 @@ pub struct Measure<'v> {
     turns: Vec<Turn>,
     /// Roughly how many elements were looked at: what the measure cost.
     pub(super) visits: usize,
+    /// Whether an adapter has run since the restart.
+    has_adapted: bool,
     pub(super) splits: Option<Splits<'v>>,
     error: Option<Box<Error>>,
     /// If there is one, rows go to it and nothing else is used.
@@ -157,6 +159,7 @@ impl<'v> Measure<'v> {
             first_depth: 0,
             turns: Vec::new(),
             visits: 0,
+            has_adapted: false,
             splits: None,
             error: None,
             quick_count: None,
@@ -166,10 +169,17 @@ impl<'v> Measure<'v> {
     /// Starts afresh on elements that lie inside `depth` rows, and goes on to at least `limit` bytes.
     pub(crate) fn restart(&mut self, depth: usize, limit: usize) {
         self.tallies.iter_mut().for_each(|tally| (tally.bytes, tally.elements) = (0, 0));
-        self.least_limit = self.full + OVERFULL_BYTES;
+        self.least_limit = self.full.saturating_add(OVERFULL_BYTES);
         (self.weight, self.limit, self.depth, self.first_depth) =
             (0, limit.max(self.least_limit), depth, depth);
         self.turns.clear();
+        self.has_adapted = false;
+    }
+
+    /// Starts afresh, and from now on is full only after an error or an overflow.
+    pub(crate) fn restart_with_no_limit(&mut self, depth: usize) {
+        self.full = usize::MAX;
+        self.restart(depth, usize::MAX);
     }
 
     /// Makes a measure that has just restarted give up very soon.
@@ -215,13 +225,20 @@ impl<'v> Measure<'v> {
             quick_count.needs_full_measure = true;
             return false;
         }
-        self.is_splitting() || !self.is_overfull()
+        let is_wanted: bool = self.is_splitting() || !self.is_overfull();
+        self.has_adapted |= is_wanted;
+        is_wanted
     }
 
-    /// Lets the measure go on for as long as it would take to split off so many rows or levels.
+    pub(crate) fn has_adapted(&self) -> bool {
+        self.has_adapted
+    }
+
+    /// Lets the measure go on for as long as it would take to split off so many rows or levels, unless
+    /// it is a probe.
     #[inline]
     pub(crate) fn spare_jobs(&mut self, jobs: usize) {
-        if !self.is_overfull() {
+        if !self.is_overfull() && self.least_limit != PROBE_BYTES {
             let wanted: usize = jobs.saturating_mul(JOB_BYTES).saturating_add(self.least_limit);
             self.limit = self.limit.max(wanted.min(MOST_LIMIT_BYTES));
         }

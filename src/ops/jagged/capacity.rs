@@ -4,7 +4,7 @@ use cudarc::driver::DevicePtr;
 
 use super::workspace::{DeviceLength, Workspace, lengths_in};
 use crate::arena::{Arena, Lent, RawArena, Writes};
-use crate::build::{COUNTER_BYTES, Plan, Source, bytes_of};
+use crate::build::{COUNTER_BYTES, Plan, Planning, Source, bytes_of};
 use crate::error::{Error, Result};
 use crate::gpu::{Compaction, Lengths, Placing, Pools, Scope};
 use crate::layout::DeviceLayout;
@@ -120,7 +120,7 @@ impl<T: DeviceLayout, M: Memory> Arena<T, M> {
     /// As for `rebuild`, or [`Error::Capacity`] if a pool is too small, which changes nothing.
     pub fn rebuild_in_place<S: Source<Root = T> + ?Sized>(&mut self, value: &S) -> Result<()> {
         let old: &Plan = self.raw.plan()?;
-        let mut planned = value.__plan(old.guard_bytes)?;
+        let mut planned = value.__plan(Planning::with_guards(old.guard_bytes))?;
         let mut extents: Vec<Extent> = planned.plan.extents.to_vec();
         for ((new, old), pool) in extents.iter_mut().zip(&*old.extents).zip(&old.schema.pools) {
             if new.bytes > old.bytes {

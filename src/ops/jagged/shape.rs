@@ -4,7 +4,7 @@ use cudarc::driver::DevicePtr;
 
 use super::workspace::{DeviceLength, Workspace, lengths_in};
 use crate::arena::{Arena, Lent, RawArena, Writes};
-use crate::build::{Plan, Source, bytes_of};
+use crate::build::{Plan, Planning, Source, bytes_of};
 use crate::error::Result;
 use crate::gpu::{Lengths, Level, Pools, Scope, Tiles};
 use crate::layout::pass::Extent;
@@ -35,7 +35,7 @@ impl<E: DeviceLayout, M: GpuMemory> Arena<Vec<Vec<E>>, M> {
             Columns::new().lengths(path!(<Vec<E>>), &[lengths.len()]).capacity(path!([]), elements);
         let mut arena = Self::with_capacity(memory, 0)?;
         // With no guards, which the new rows would overwrite.
-        arena.raw.rebuild(blank.__plan(0)?)?;
+        arena.raw.rebuild(blank.__plan(Planning::with_guards(0))?)?;
         arena.edit(workspace)?.set_lengths(path!([]), lengths)?;
         Ok(arena)
     }

@@ -10,7 +10,7 @@ use super::group::Group;
 use super::input::Chunk;
 use super::named::Named;
 use super::units::{self, NumberColumn};
-use crate::build::PlannedValue;
+use crate::build::{PlannedValue, Planning};
 use crate::error::{Error, Result};
 use crate::layout::pass::{Elements, Measure, WriteCursor, Writer};
 use crate::schema::{Form, Kind, Schema, Step};
@@ -70,7 +70,11 @@ pub(super) fn plan<'v>(
     })?;
     let elements = Column::new(schema, ROWS, Content::Whole(Box::new(chain)));
     let root = Rows::part((schema, guard_bytes), Form::Slice, Bounds::fixed(rows), elements);
-    PlannedValue::new(schema, Column::new(schema, 0, Content::Part(root)).run(0), guard_bytes)
+    PlannedValue::new(
+        schema,
+        Column::new(schema, 0, Content::Part(root)).run(0),
+        Planning::with_guards(guard_bytes),
+    )
 }
 
 fn check_names(schema: &Schema, settings: &Settings) -> Result<()> {

@@ -25,7 +25,7 @@ use std::marker::PhantomData;
 pub use input::Input;
 pub use {arrow_array, arrow_buffer, arrow_schema};
 
-use crate::build::{PlannedValue, Source};
+use crate::build::{PlannedValue, Planning, Source};
 use crate::error::Result;
 use crate::layout::path::Path;
 use crate::layout::{DeviceLayout, schema_of};
@@ -115,8 +115,8 @@ impl<'v, T: DeviceLayout> Table<'v, T> {
 impl<T: DeviceLayout> Source for Table<'_, T> {
     type Root = Vec<T>;
 
-    fn __plan(&self, guard_bytes: usize) -> Result<PlannedValue<'_>> {
-        chunks::plan(schema_of::<Vec<T>>()?, &self.chunks, &self.settings, guard_bytes)
+    fn __plan(&self, planning: Planning<'_>) -> Result<PlannedValue<'_>> {
+        chunks::plan(schema_of::<Vec<T>>()?, &self.chunks, &self.settings, planning.guard_bytes)
     }
 }
 

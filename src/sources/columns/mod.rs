@@ -13,7 +13,7 @@ use std::marker::PhantomData;
 pub use offsets::Length;
 pub(crate) use offsets::integer_of;
 
-use crate::build::{PlannedValue, Source};
+use crate::build::{PlannedValue, Planning, Source};
 use crate::error::Result;
 use crate::layout::path::Path;
 use crate::layout::types::sequence::Sequence;
@@ -157,8 +157,8 @@ impl<'v, T: DeviceLayout> Columns<'v, T> {
 impl<T: DeviceLayout> Source for Columns<'_, T> {
     type Root = T;
 
-    fn __plan(&self, guard_bytes: usize) -> Result<PlannedValue<'_>> {
-        resolve::plan(schema_of::<T>()?, &self.entries, guard_bytes)
+    fn __plan(&self, planning: Planning<'_>) -> Result<PlannedValue<'_>> {
+        resolve::plan(schema_of::<T>()?, &self.entries, planning.guard_bytes)
     }
 }
 

@@ -8,7 +8,7 @@ use super::fill::Preparation;
 use super::given::{Entry, FieldValues, Given, GivenRows, Whole};
 use super::offsets::Fault;
 use super::tree::{AnyPart, Bounds, Column, Content, Fields, Rows, find_first};
-use crate::build::PlannedValue;
+use crate::build::{PlannedValue, Planning};
 use crate::error::{Error, Result};
 use crate::schema::{Pool, Schema, Segment};
 
@@ -29,7 +29,7 @@ pub(super) fn plan<'v>(
         Resolver { schema, guard_bytes, blank: Vec::new(), preparations: Vec::new() };
     let only_root = Used { bounds: Bounds::fixed(1), rows: 0..1, total: Some(1) };
     let column: Arc<Column<'v>> = resolver.column(&root, &only_root)?;
-    let mut planned = PlannedValue::new(schema, column.run(0), guard_bytes)?;
+    let mut planned = PlannedValue::new(schema, column.run(0), Planning::with_guards(guard_bytes))?;
     (planned.blank, planned.before_jobs) = (resolver.blank, resolver.preparations);
     if !capacities.is_empty() {
         planned.reserve(&capacities)?;

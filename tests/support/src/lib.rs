@@ -16,6 +16,7 @@ pub mod later;
 pub mod model;
 pub mod more_kinds;
 mod needs;
+pub mod one_pass;
 pub mod patches;
 pub mod rig;
 pub mod rows;
