@@ -72,10 +72,10 @@ impl RawArena {
                 Err(error) if error.kind() == ErrorKind::OutOfMemory => {
                     return self.rebuild(planned);
                 }
-                outcome => outcome.map(|()| self.note_own_room())?,
+                outcome => outcome?,
             }
         }
-        planned.plan = roomy;
+        (planned.plan, self.reserved.is_left_over) = (roomy, true);
         self.write_value(&planned)
     }
 }

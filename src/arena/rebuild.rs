@@ -71,7 +71,7 @@ impl RawArena {
         self.reserved.is_left_over && self.plan().is_ok_and(has_room)
     }
 
-    /// Notes that cunest has made room, which is left over unless the user asked for some too.
+    /// Notes that patches have made room, which is left over unless the user asked for some too.
     pub fn note_own_room(&mut self) {
         self.reserved.is_left_over |= self.reserved.bytes.is_empty();
     }

@@ -69,6 +69,8 @@ fn compiling_a_teams_row_functions_names_each_mistake() {
     compile("reduce_row(nodes[0].values, 0u, [](int x) { return (unsigned)x; }, add)").unwrap();
     compile("scan_row(nodes[0].values, 0, [](int x) { return x; }, add, out)").unwrap();
     compile("top_k<3>(nodes[0].values, out)").unwrap();
+    compile("reduce_row(nodes, 0, [](auto& node) { return (int)node.kids.size(); }, add)").unwrap();
+    compile("map_row(nodes, [](auto& node) { return node.values[0]; }, out)").unwrap();
     for (call, cause) in [
         ("top_k<33>(nodes[0].values, out)", "top_k takes from 1 to 32 elements"),
         ("top_k<0>(nodes[0].values, out)", "top_k takes from 1 to 32 elements"),

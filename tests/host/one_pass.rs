@@ -1,5 +1,6 @@
 //! Rebuilds that write a value while they measure it.
 
+use std::collections::HashMap;
 use std::convert::Infallible;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
@@ -124,6 +125,17 @@ fn parts_that_a_changed_answer_has_moved_are_written_again() {
 }
 
 #[test]
+fn a_large_map_keeps_the_order_of_its_keys() {
+    let map = |first: u32| {
+        HashMap::<u32, Vec<u8>>::from_iter((first..5000).map(|key| (key, vec![key as u8; LEN])))
+    };
+    let mut arena = Arena::build(Host::new(), &map(0)).unwrap();
+    arena.rebuild_in_one_pass(&map(70)).unwrap();
+    arena.check().unwrap();
+    assert!(arena.to_host().unwrap() == map(70));
+}
+
+#[test]
 fn an_error_in_measuring_is_that_of_a_rebuild() {
     let mut value = batch(1, 5000, usize::MAX);
     let mut arena = Arena::build(Host::new(), &value).unwrap();
@@ -147,6 +159,11 @@ fn the_margin_is_given_up_when_memory_is_short_and_when_asked() {
     assert!(arena.size_bytes() > tight + tight / 17);
     arena.shrink_to_fit().unwrap();
     assert_eq!((arena.capacity_bytes(), arena.to_host().unwrap()), (tight, value));
+
+    arena.rebuild_in_one_pass(&vec![vec![1u8; 1000]]).unwrap();
+    assert_eq!(arena.size_bytes(), tight);
+    arena.shrink_to_fit().unwrap();
+    assert_eq!(arena.capacity_bytes(), 512 + 1000);
 }
 
 #[test]

@@ -17,6 +17,7 @@ use crate::schema::{MAX_DEPTH, Schema};
 
 /// Looking at this many elements takes about as long as waking other threads.
 const VISITS_WORTH_SHARING: usize = 16 << 10;
+const SHARES_FOR_EACH_THREAD: usize = 8;
 /// To learn that a subtree is too large for a piece wastes a whole piece's measure. So the top of a
 /// large tree is split after mere probes, until there are so many runs, in rows of so few elements.
 const MOST_PROBED_RUNS: usize = 512;
@@ -140,8 +141,9 @@ impl Cutter {
                 .saturating_add(visits_for(self.schema.pools[run.pool].stride));
             let (left, least) = (run.len - next, VISITS_WORTH_SHARING.div_ceil(visits_each));
             if left >= 2 * least && rayon::current_num_threads() > 1 {
-                let share: usize =
-                    left.div_ceil(8 * rayon::current_num_threads()).max(least.div_ceil(2));
+                let share: usize = left
+                    .div_ceil(SHARES_FOR_EACH_THREAD * rayon::current_num_threads())
+                    .max(least.div_ceil(2));
                 let shares: Vec<Range<usize>> = shares_of(next..run.len, share).collect();
                 let parts: Vec<PendingCut<'v>> = self.cut_in_parallel(run, &shares)?;
                 parts.into_iter().for_each(|part| pending.append(part));
@@ -155,9 +157,10 @@ impl Cutter {
     fn cut_after<'v>(&self, run: &Run<'v>, ahead: &dyn WritesAhead) -> Result<PendingCut<'v>> {
         let written: Vec<WrittenPart> =
             if run.is_flat(self.schema) { Vec::new() } else { ahead.write(run)? };
-        let Some(share) = written.first().map(|part| part.range.len()) else {
+        if written.is_empty() {
             return self.cut(run);
-        };
+        }
+        let share: usize = run.len.div_ceil(SHARES_FOR_EACH_THREAD * rayon::current_num_threads());
         let ends = [0].into_iter().chain(written.iter().map(|part| part.range.end));
         let starts = written.iter().map(|part| part.range.start).chain([run.len]);
         let shares: Vec<Range<usize>> =

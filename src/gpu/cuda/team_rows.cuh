@@ -107,7 +107,8 @@ CUNEST_DEVICE R reduce_by(Team team, const T* row, size_type length, const R ide
     if (!held.has(0)) return;
 #pragma unroll
     for (int k = 0; k < count; k++) {
-      const R value = map(held.or_first(k));
+      const T item = held.or_first(k);
+      const R value = map(item);
       if (held.has(k)) own = op(own, value);
     }
   });
@@ -123,7 +124,10 @@ template <class Team, class T, class Map, class Out> CUNEST_DEVICE void map_by(T
     const Out own = out.from(held.place);
     Unset<Value> values[count];
 #pragma unroll
-    for (int k = 0; k < count; k++) values[k].value = map(held.or_first(k));
+    for (int k = 0; k < count; k++) {
+      const T item = held.or_first(k);
+      values[k].value = map(item);
+    }
 #pragma unroll
     for (int k = 0; k < count; k++) {
       if (held.has(k)) own[32 * k] = values[k].value;
