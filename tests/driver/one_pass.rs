@@ -35,7 +35,7 @@ fn parts_leave_in_few_copies_and_each_byte_once() {
         let one_thread = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
         one_thread.install(|| arena.rebuild_in_one_pass(&rows)).unwrap();
         assert!(rig.standin.bytes_uploaded() <= arena.size_bytes());
-        assert!(rig.standin.calls("cuMemcpyHtoDAsync_v2") < 30);
+        assert!(rig.standin.calls("cuMemcpyHtoDAsync") < 30);
         assert_eq!(rig.allocations(), 0);
     });
 }
