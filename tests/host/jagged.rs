@@ -73,6 +73,9 @@ fn compiling_a_teams_row_functions_names_each_mistake() {
     compile("map_row(nodes, [](auto& node) { return node.values[0]; }, out)").unwrap();
     for (call, cause) in [
         ("top_k<33>(nodes[0].values, out)", "top_k takes from 1 to 32 elements"),
+        ("map_row(nodes[0].values, [](int& x) { return x; }, out)", "map takes one element"),
+        ("map_row(nodes[0].values, [](int x) { return x; }, add)", "go to a pointer or to a row"),
+        ("top_k<3>(nodes[0].values, (float*)out)", "copied only to their own type"),
         ("top_k<0>(nodes[0].values, out)", "top_k takes from 1 to 32 elements"),
         ("top_k<3>(nodes[0].values, nodes[1].values)", "a row of const elements cannot take"),
         (

@@ -32,8 +32,28 @@ template <class T> struct Target {
   }
   CUNEST_DEVICE Target from(size_type place) const { return {first + place, room - lesser(place, room)}; }
 };
-template <class T> CUNEST_DEVICE Target<T> target_of(T* first, size_type room = ~0ull) { return {first, room}; }
-template <class Row> CUNEST_DEVICE auto target_of(Row& row) -> decltype(target_of(row.data(), 0)) { return {row.data(), row.size()}; }
+template <class T> CUNEST_DEVICE Target<T> target_of(T* first, int) { return {first, ~0ull}; }
+template <class Row> CUNEST_DEVICE auto target_of(Row& row, int) -> decltype(target_of(row.data(), 0)) { return {row.data(), row.size()}; }
+template <class Other> CUNEST_DEVICE Target<int> target_of(Other&, long) {
+  static_assert(sizeof(Other) == 0, "cunest: a row's results go to a pointer or to a row");
+  return {};
+}
+
+// For copies of the elements, which another type would convert unseen.
+template <class T, class Out> CUNEST_DEVICE Target<Out> for_copies_of(const T*, Target<Out> out) {
+  static_assert(Same<T, Out>::value, "cunest: elements are copied only to their own type; map_row converts them");
+  return out;
+}
+
+template <class F, class T> __device__ auto result_of(int) -> Chosen<decltype(value_of(lvalue_of<F>()(lvalue_of<const T>())))>;
+template <class F, class T> __device__ Chosen<void> result_of(long);
+
+// What `map` makes of an element.
+template <class Map, class T> struct Mapped {
+  using Found = typename decltype(result_of<Map, T>(0))::type;
+  static_assert(!Same<Found, void>::value, "cunest: a row's map takes one element, by value or as a const reference, and gives a value");
+  using type = typename Either<Same<Found, void>::value, int, Found>::type;
+};
 
 // Enough for many loads to be in flight, and few enough to stay in registers.
 template <class A, class B = A> inline constexpr int held_items = sizeof(A) <= 8 && sizeof(B) <= 8 ? 8 : sizeof(A) <= 32 && sizeof(B) <= 32 ? 2 : 1;
@@ -94,7 +114,7 @@ template <class Team, class R, class Op> CUNEST_DEVICE R carry_across_warps(Team
 
 // The type in which a row's values are combined.
 template <class Identity, class T, class Map, class Op> struct RowTotal {
-  using Value = decltype(value_of(lvalue_of<Map>()(lvalue_of<const T>())));
+  using Value = typename Mapped<Map, T>::type;
   using type = Accumulator<Identity, Value, Op>;
   static_assert(Same<type, Accumulator<Identity, Value, Op, true>>::value, "cunest: unsigned values need an unsigned identity, such as 0u");
 };
@@ -117,7 +137,7 @@ CUNEST_DEVICE R reduce_by(Team team, const T* row, size_type length, const R ide
 }
 
 template <class Team, class T, class Map, class Out> CUNEST_DEVICE void map_by(Team team, const T* row, size_type length, Map& map, const Out out) {
-  using Value = decltype(value_of(map(*row)));
+  using Value = typename Mapped<Map, T>::type;
   constexpr int count = held_items<T, Value>;
   for_each_tile<count>(team, row, length, [&](const Held<T, count>& held) {
     if (!held.has(0)) return;
@@ -281,22 +301,22 @@ template <class Team> struct RowWork {
   template <class Row, class R, class Map, class Op, class Out>
   CUNEST_DEVICE void scan_row(const Row& row, R identity, Map map, Op op, Out&& out) const {
     using Total = typename RowTotal<R, decltype(value_of(*row.data())), Map, Op>::type;
-    scan_by<Total>(Team(), row.data(), row.size(), identity, map, op, target_of(out));
+    scan_by<Total>(Team(), row.data(), row.size(), identity, map, op, target_of(out, 0));
   }
 
   // Gives each place of `out` the `map(element)` of that place.
   template <class Row, class Map, class Out> CUNEST_DEVICE void map_row(const Row& row, Map map, Out&& out) const {
-    map_by(Team(), row.data(), row.size(), map, target_of(out));
+    map_by(Team(), row.data(), row.size(), map, target_of(out, 0));
   }
 
   // Copies to `out`, in order, the elements for which `keep(element)` holds, and gives their number.
   template <class Row, class Keep, class Out> CUNEST_DEVICE size_type filter_row(const Row& row, Keep keep, Out&& out) const {
-    return filter_by(Team(), row.data(), row.size(), keep, target_of(out));
+    return filter_by(Team(), row.data(), row.size(), keep, for_copies_of(row.data(), target_of(out, 0)));
   }
 
   // Copies to `out` the `K` greatest elements, the greatest first, and gives their number, which a short row makes less.
   template <unsigned K, class Row, class Out, class Less = Ascending> CUNEST_DEVICE size_type top_k(const Row& row, Out&& out, Less less = {}) const {
-    return top_by<K>(Team(), row.data(), row.size(), less, target_of(out));
+    return top_by<K>(Team(), row.data(), row.size(), less, for_copies_of(row.data(), target_of(out, 0)));
   }
 };
 
