@@ -20,16 +20,18 @@ impl<T: DeviceLayout, M: Memory> Arena<T, M> {
     /// is zeros, and the next `rebuild` gives it up. An adapter may run twice as often as for `rebuild`.
     ///
     /// It gains where the root, or a field of it, is a row of many elements that hold rows: 16 MiB or
-    /// more in all, in up to 16 pools, with no recursive type. Other values are measured first.
+    /// more in all, in up to 16 pools, with no recursive type. Other values are measured first, and so are
+    /// [`Columns`](crate::Columns) and Arrow tables.
     ///
     /// # Errors
-    /// As for `rebuild`, but after any error the arena may [have no value](Self::has_value).
+    /// As for `rebuild`, but unless the value is measured first, an error in measuring or too little
+    /// memory also leaves the arena [with no value](Self::has_value).
     pub fn rebuild_in_one_pass<S: SourceOf<T> + ?Sized>(&mut self, value: &S) -> Result<()> {
         let guard_bytes: usize = self.raw.heap().options.guard_bytes.into();
         let old: Option<Plan> = self.raw.plan().ok().cloned();
-        let planned: PlannedValue<'_> = match &old {
+        let planned: PlannedValue<'_> = match old.as_ref().filter(|_| value.__can_write_ahead()) {
             Some(old) if old.guard_bytes == guard_bytes && OnePass::suits(old) => {
-                let (block, shift) = self.raw.make_room(old)?;
+                let (block, shift) = self.raw.make_room_to_build(old)?;
                 block.write_ahead(old, shift, |pass| {
                     value.__plan_as(Planning { guard_bytes, ahead: Some(pass) })
                 })?
@@ -68,7 +70,7 @@ impl RawArena {
         let roomy: Plan = Plan::new(tight.schema, extents, tight.guard_bytes, has_counters)?;
         if !fits {
             planned.forget_what_is_written();
-            match self.make_room(&roomy).map(drop) {
+            match self.make_room_to_build(&roomy).map(drop) {
                 Err(error) if error.kind() == ErrorKind::OutOfMemory => {
                     return self.rebuild(planned);
                 }

@@ -76,9 +76,9 @@ impl<T: DeviceLayout, M: Memory> Arena<T, M> {
     /// [`Device`](crate::Device) the copies are queued behind them.
     ///
     /// # Errors
-    /// As for [`build`](Self::build). After an error in measuring, or too little memory, the arena
-    /// keeps its old value. After any other it [has none](Self::has_value) if the old one was
-    /// already given up. Either way it can be rebuilt.
+    /// As for [`build`](Self::build). After an error in measuring, too little memory, or a refusal
+    /// to upload during a capture, the arena keeps its old value. After any other it
+    /// [has none](Self::has_value) if the old one was already given up. Either way it can be rebuilt.
     pub fn rebuild<S: SourceOf<T> + ?Sized>(&mut self, value: &S) -> Result<()> {
         let guard_bytes: usize = self.memory.__heap().options.guard_bytes.into();
         self.raw.rebuild(value.__plan_as(Planning::with_guards(guard_bytes))?)

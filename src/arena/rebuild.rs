@@ -33,7 +33,7 @@ impl RawArena {
         }
         let roomy: Plan = Plan::new(tight.schema, extents, tight.guard_bytes, true)?;
         let is_larger: bool = roomy.size_bytes() > tight.size_bytes();
-        match self.make_room(&roomy).map(drop) {
+        match self.make_room_to_build(&roomy).map(drop) {
             Ok(()) => (planned.plan, self.reserved) = (roomy, reserved),
             // The value matters more than the room, whose loss an editor will report.
             Err(error) if is_larger && error.kind() == ErrorKind::OutOfMemory => {
@@ -91,7 +91,7 @@ impl RawArena {
     pub fn write_value(&mut self, planned: &PlannedValue<'_>) -> Result<()> {
         let plan: &Plan = &planned.plan;
         let old_root: RootCopy = lock(&self.known).root.clone();
-        let (block, shift) = self.make_room(plan)?;
+        let (block, shift) = self.make_room_to_build(plan)?;
         planned.before_jobs.iter().for_each(|work| work());
         let mut root: Arc<RootBytes> = match old_root {
             RootCopy::Known(bytes) => bytes,
@@ -128,6 +128,12 @@ impl RawArena {
         plan.check_base(self.block.address() + shift as u64)?;
         (self.contents, *lock(&self.known)) = (None, Known::default());
         Ok((&mut self.block, shift))
+    }
+
+    /// The same, but a build that is refused keeps the contents.
+    pub fn make_room_to_build(&mut self, plan: &Plan) -> Result<(&mut Block, usize)> {
+        self.block.refuse_build_in_capture()?;
+        self.make_room(plan)
     }
 
     fn adopt(&mut self, plan: &Plan, shift: usize, known: Known) {

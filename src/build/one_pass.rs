@@ -182,7 +182,7 @@ impl<'v> Chain<'_, 'v> {
     }
 
     /// In the turn of a part of `len` elements, takes its room in every pool. All other threads may be
-    /// waiting, so it allocates nothing.
+    /// waiting, so it reuses the lists of `room`.
     fn place(&self, len: usize, counts: &[Count], room: &mut Room) -> Result<Turn> {
         let plan: &Plan = self.pass.plan;
         room.ranges.clear();

@@ -4,12 +4,12 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use super::block::Block;
-use super::driver::{Gpu, call};
+use super::driver::Gpu;
 use super::lock::lock;
 use super::order::Access;
 use super::slot::Slot;
 use super::staging::Staging;
-use super::waves::{COPY_ALIGN, WaveCopy, slots_for, wave_bytes};
+use super::waves::{COPY_ALIGN, WaveCopy, slot_offset_for, slots_for, wave_bytes};
 use crate::build::{MOST_PART_BYTES, OnePass, Plan, Sink};
 use crate::error::Result;
 
@@ -31,11 +31,10 @@ impl Block {
             return work(&OnePass { plan, base, sink: &sink });
         }
         let (gpu, staging) = (self.heap.card()?, self.heap.staging()?);
-        gpu.bind()?.refuse_capture(&gpu.stream, "a build")?;
         let total: usize = plan.extents.iter().map(|extent| extent.written).sum();
         let slot_bytes: usize = wave_bytes(total).max(2 * MOST_PART_BYTES);
         // The rest of the build then takes these slots, and no pageable memory.
-        staging.is_reused();
+        staging.note_use();
         staging.prepare(slot_bytes, slots_for(total.div_ceil(slot_bytes), slot_bytes))?;
         let _use = self.begin(&gpu.stream, Access::Write)?;
         let sink =
@@ -99,7 +98,7 @@ struct Share {
 impl Share {
     /// Where in the slot `range` would go. After a copy that it follows, that is right at its end.
     fn offset_for(&self, range: &Range<usize>) -> usize {
-        self.free.start + range.start.wrapping_sub(self.free.start) % COPY_ALIGN
+        slot_offset_for(range.start, self.free.start)
     }
 
     fn add(&mut self, range: &Range<usize>) -> usize {
@@ -154,16 +153,10 @@ impl Staged<'_> {
         };
         let due: Option<Load> = lock(&self.loads)[number].take_if(is_due);
         let Some(Load { mut slot, shares, .. }) = due else { return Ok(()) };
-        let (bound, start, stream) = (self.gpu.bind()?, slot.start(), self.gpu.stream.cu_stream());
-        let send = |copy: &WaveCopy| {
-            let (to, from) =
-                (self.arena.0 + copy.range.start as u64, start.wrapping_add(copy.slot_offset));
-            // SAFETY: `claim` checked the range. Each claim on it has been released, so every byte is
-            // written, and the slot outlives the transfer.
-            unsafe { call!(bound, cuMemcpyHtoDAsync_v2(to, from.cast(), copy.range.len(), stream)) }
-        };
-        slot.transfer(&bound, || shares.iter().flat_map(|share| &share.copies).try_for_each(send))?;
-        drop(bound);
+        let copies = shares.iter().flat_map(|share| &share.copies);
+        // SAFETY: `claim` checked the ranges. Each claim on them has been released, so every byte is
+        // written.
+        unsafe { slot.send(&self.gpu.bind()?, copies, self.arena.0) }?;
         self.staging.give_back(slot);
         Ok(())
     }

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use super::driver::{Bound, Gpu, call};
 use super::fence::Fence;
 use super::host_buffer::HostBuffer;
+use super::waves::WaveCopy;
 use crate::error::Result;
 
 /// The transfer that last used a slot.
@@ -119,6 +120,26 @@ impl Slot {
         let fence: Fence = Fence::after(&self.gpu, bound, &self.gpu.stream)?;
         self.pending = Pending::Until(fence.clone());
         Ok(fence)
+    }
+
+    /// Transfers `copies` to the arena at `base`.
+    ///
+    /// # Safety
+    /// Each lies in bytes of the slot that are written, and goes to device memory that has been ordered
+    /// for the handle's stream to write.
+    pub unsafe fn send<'c>(
+        &mut self,
+        bound: &Bound<'_>,
+        copies: impl IntoIterator<Item = &'c WaveCopy>,
+        base: u64,
+    ) -> Result<Fence> {
+        let (start, stream) = (self.start, self.gpu.stream.cu_stream());
+        let queue = |copy: &WaveCopy| {
+            let (to, from) = (base + copy.range.start as u64, start.wrapping_add(copy.slot_offset));
+            // SAFETY: the caller's promise, and the slot outlives the transfer.
+            unsafe { call!(bound, cuMemcpyHtoDAsync_v2(to, from.cast(), copy.range.len(), stream)) }
+        };
+        self.transfer(bound, || copies.into_iter().try_for_each(queue))
     }
 }
 

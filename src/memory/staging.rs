@@ -68,7 +68,7 @@ impl Staging {
 
     /// Notes a use, and says whether this one follows another: of this handle, or of one that is gone
     /// and has had no heir yet. Only then is there reason to think that pinned slots will serve again.
-    pub fn is_reused(&self) -> bool {
+    pub fn note_use(&self) -> bool {
         let inherit = |left: usize| left.checked_sub(1);
         self.used.swap(true, Relaxed)
             || self.shared.without_heirs.fetch_update(Relaxed, Relaxed, inherit).is_ok()

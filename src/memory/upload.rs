@@ -5,9 +5,9 @@ use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
 use super::block::Block;
-use super::driver::{Bound, Gpu, call};
+use super::driver::{Bound, Gpu};
 use super::fence::Fence;
-use super::heap::Heap;
+use super::heap::{Heap, Kind};
 use super::lock::lock;
 use super::order::Access;
 use super::scatter::Scatter;
@@ -22,6 +22,14 @@ const FIRST_UNPINNED_BYTES: usize = 8 << 20;
 const LONGEST_WAIT: Duration = Duration::from_millis(50);
 
 impl Block {
+    /// A build that would queue copies must pass this first.
+    pub fn refuse_build_in_capture(&self) -> Result<()> {
+        match (&self.heap.gpu, self.heap.kind) {
+            (Some(gpu), Kind::Device) => gpu.bind()?.refuse_capture(&gpu.stream, "a build"),
+            _ => Ok(()),
+        }
+    }
+
     /// Writes the arena `shift` bytes into the block, and copies its first bytes into `root`.
     /// It returns when the value is no longer needed, which may be before the copies have run.
     pub fn pack(
@@ -57,14 +65,13 @@ impl Block {
     ) -> Result<()> {
         let (gpu, staging) = (self.heap.card()?, self.heap.staging()?);
         let total: usize = schedule.written_bytes();
-        let is_warm: bool = staging.is_reused();
+        let is_warm: bool = staging.note_use();
         let pageable: bool = !is_warm && total <= FIRST_UNPINNED_BYTES;
         let all: Waves = Waves::of(schedule, wave_bytes(total));
         let (is_scattered, Waves { waves, blanks }) = (is_warm && all.have_many_copies(), all);
         let slot_bytes: usize =
             waves.iter().map(|wave| wave.bytes).max().unwrap_or(0).min(wave_bytes(total));
 
-        gpu.bind()?.refuse_capture(&gpu.stream, "a build")?;
         let scatter: Option<&dyn Scatter> =
             (is_scattered && scatter.load(&self.heap)).then_some(scatter);
         if !pageable {
@@ -256,23 +263,18 @@ impl Upload<'_, '_> {
 
     fn send(&self, staged: &StagedWave) -> Result<()> {
         let Some(mut slot) = lock(&staged.slot).take() else { return Ok(()) };
-        let (bound, start, stream) = (self.gpu.bind()?, slot.start(), self.gpu.stream.cu_stream());
+        let (bound, start) = (self.gpu.bind()?, slot.start());
         let list: Option<(u64, usize)> = self.put_orders(&staged.wave, &mut slot, &bound)?;
-        let fence: Fence = slot.transfer(&bound, || {
-            if let Some((scatter, (list, count))) = self.scatter.zip(list) {
-                // SAFETY: the slot holds the orders and every byte of the wave, and outlives the
-                // transfer. `Block::upload` has ordered the stream.
-                return unsafe { scatter.launch(self.heap, list, count, self.base) };
-            }
-            staged.wave.copies.iter().try_for_each(|copy| {
-                let (to, from) =
-                    (self.base + copy.range.start as u64, start.wrapping_add(copy.slot_offset));
-                // SAFETY: every byte of the copy is written, and the slot outlives the transfer.
-                unsafe {
-                    call!(bound, cuMemcpyHtoDAsync_v2(to, from.cast(), copy.range.len(), stream))
+        // SAFETY: the slot holds every byte of the wave and any orders, and outlives the transfer.
+        // `Block::upload` has ordered the stream.
+        let fence: Fence = unsafe {
+            match self.scatter.zip(list) {
+                Some((scatter, (list, count))) => {
+                    slot.transfer(&bound, || scatter.launch(self.heap, list, count, self.base))
                 }
-            })
-        })?;
+                None => slot.send(&bound, &staged.wave.copies, self.base),
+            }
+        }?;
         drop(bound);
         let mut progress = lock(&self.progress);
         if staged.wave.tasks.start == 0 {

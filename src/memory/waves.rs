@@ -23,6 +23,11 @@ pub(crate) struct WaveCopy {
     pub slot_offset: usize,
 }
 
+/// The first offset in a slot, from `free` on, that suits a copy to `arena_offset`.
+pub(super) fn slot_offset_for(arena_offset: usize, free: usize) -> usize {
+    free + arena_offset.wrapping_sub(free) % COPY_ALIGN
+}
+
 pub(super) struct Wave {
     pub tasks: Range<usize>,
     /// Sorted by range.
@@ -108,7 +113,7 @@ impl Waves {
             match wave.copies.last_mut() {
                 Some(last) if last.range.end == range.start => last.range.end = range.end,
                 _ => {
-                    wave.bytes += range.start.wrapping_sub(wave.bytes) % COPY_ALIGN;
+                    wave.bytes = slot_offset_for(range.start, wave.bytes);
                     wave.copies.push(WaveCopy { range: range.clone(), slot_offset: wave.bytes });
                 }
             }

@@ -1,11 +1,11 @@
 //! Rebuilds in one pass, in each kind of memory.
 
-use cunest::{Device, GpuMemory};
+use cunest::{Device, ErrorKind, GpuMemory};
 use cunest_standin::Config;
 use cunest_test_support::one_pass::gives_the_bytes_of_a_measured_rebuild;
 
 use crate::faults::for_each_call;
-use crate::rig::{MIB, Rig, large, run};
+use crate::rig::{MIB, Rig, large, run, small};
 
 on_each_kind!(the_bytes_are_those_of_a_measured_rebuild, it_comes_after_earlier_launches);
 
@@ -37,6 +37,23 @@ fn parts_leave_in_few_copies_and_each_byte_once() {
         assert!(rig.standin.bytes_uploaded() <= arena.size_bytes());
         assert!(rig.standin.calls("cuMemcpyHtoDAsync") < 30);
         assert_eq!(rig.allocations(), 0);
+    });
+}
+
+#[test]
+fn a_rebuild_that_a_capture_refuses_keeps_the_value() {
+    run(Config::default(), Device::with_options, |rig| {
+        for (old, has_headroom) in [(large(17 * MIB, 0), false), (small(0), true)] {
+            let (mut arena, new) = (rig.build(&old), small(1));
+            if has_headroom {
+                arena.reserve_headroom(1.5).unwrap();
+            }
+            rig.standin.claim_capture(true);
+            assert_eq!(arena.rebuild(&new).unwrap_err().kind(), ErrorKind::Capture);
+            assert_eq!(arena.rebuild_in_one_pass(&new).unwrap_err().kind(), ErrorKind::Capture);
+            rig.standin.claim_capture(false);
+            assert!(arena.to_host().unwrap() == old);
+        }
     });
 }
 

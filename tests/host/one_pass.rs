@@ -146,6 +146,16 @@ fn an_error_in_measuring_is_that_of_a_rebuild() {
 }
 
 #[test]
+fn columns_that_do_not_add_up_leave_the_old_value() {
+    let rows = vec![vec![5u8; LEN]; ROWS];
+    let mut arena = Arena::build(Host::new(), &rows).unwrap();
+    let columns = Columns::<Vec<Vec<u8>>>::new().lengths(path!([]), &[2i32, -1]);
+    let error = arena.rebuild_in_one_pass(&columns).unwrap_err();
+    assert_eq!(error.to_string(), Plan::of(&columns).unwrap_err().to_string());
+    assert!(arena.to_host().unwrap() == rows);
+}
+
+#[test]
 fn the_margin_is_given_up_when_memory_is_short_and_when_asked() {
     let value = vec![vec![1u8; 1000]; 1000];
     let tight = Plan::of(&value).unwrap().size_bytes();

@@ -29,6 +29,12 @@ pub trait Source {
     /// `PlannedValue` cannot be named outside the crate, which seals the trait.
     #[doc(hidden)]
     fn __plan(&self, planning: Planning<'_>) -> Result<PlannedValue<'_>>;
+
+    /// False if it is always measured whole before any of it is written.
+    #[doc(hidden)]
+    fn __can_write_ahead(&self) -> bool {
+        true
+    }
 }
 
 impl<T: DeviceLayout> Source for T {
@@ -87,11 +93,20 @@ impl Source for str {
 pub trait SourceOf<T> {
     #[doc(hidden)]
     fn __plan_as(&self, planning: Planning<'_>) -> Result<PlannedValue<'_>>;
+
+    #[doc(hidden)]
+    fn __can_write_ahead(&self) -> bool {
+        true
+    }
 }
 
 impl<S: Source + ?Sized> SourceOf<S::Root> for S {
     fn __plan_as(&self, planning: Planning<'_>) -> Result<PlannedValue<'_>> {
         self.__plan(planning)
+    }
+
+    fn __can_write_ahead(&self) -> bool {
+        Source::__can_write_ahead(self)
     }
 }
 

@@ -114,6 +114,7 @@ pub struct Measure<'v> {
     pub(super) visits: usize,
     /// Whether an adapter has run since the restart.
     has_adapted: bool,
+    is_probe: bool,
     pub(super) splits: Option<Splits<'v>>,
     error: Option<Box<Error>>,
     /// If there is one, rows go to it and nothing else is used.
@@ -160,6 +161,7 @@ impl<'v> Measure<'v> {
             turns: Vec::new(),
             visits: 0,
             has_adapted: false,
+            is_probe: false,
             splits: None,
             error: None,
             quick_count: None,
@@ -173,7 +175,7 @@ impl<'v> Measure<'v> {
         (self.weight, self.limit, self.depth, self.first_depth) =
             (0, limit.max(self.least_limit), depth, depth);
         self.turns.clear();
-        self.has_adapted = false;
+        (self.has_adapted, self.is_probe) = (false, false);
     }
 
     /// Starts afresh, and from now on is full only after an error or an overflow.
@@ -184,7 +186,7 @@ impl<'v> Measure<'v> {
 
     /// Makes a measure that has just restarted give up very soon.
     pub(crate) fn only_probe(&mut self) {
-        (self.least_limit, self.limit) = (PROBE_BYTES, PROBE_BYTES);
+        (self.least_limit, self.limit, self.is_probe) = (PROBE_BYTES, PROBE_BYTES, true);
     }
 
     /// Lists the rows that `element` holds directly, without looking into them.
@@ -238,7 +240,7 @@ impl<'v> Measure<'v> {
     /// it is a probe.
     #[inline]
     pub(crate) fn spare_jobs(&mut self, jobs: usize) {
-        if !self.is_overfull() && self.least_limit != PROBE_BYTES {
+        if !self.is_overfull() && !self.is_probe {
             let wanted: usize = jobs.saturating_mul(JOB_BYTES).saturating_add(self.least_limit);
             self.limit = self.limit.max(wanted.min(MOST_LIMIT_BYTES));
         }

@@ -118,6 +118,10 @@ impl<T: DeviceLayout> Source for Table<'_, T> {
     fn __plan(&self, planning: Planning<'_>) -> Result<PlannedValue<'_>> {
         chunks::plan(schema_of::<Vec<T>>()?, &self.chunks, &self.settings, planning.guard_bytes)
     }
+
+    fn __can_write_ahead(&self) -> bool {
+        false
+    }
 }
 
 impl<T: DeviceLayout> fmt::Debug for Table<'_, T> {

@@ -160,6 +160,10 @@ impl<T: DeviceLayout> Source for Columns<'_, T> {
     fn __plan(&self, planning: Planning<'_>) -> Result<PlannedValue<'_>> {
         resolve::plan(schema_of::<T>()?, &self.entries, planning.guard_bytes)
     }
+
+    fn __can_write_ahead(&self) -> bool {
+        false
+    }
 }
 
 impl<T: DeviceLayout> Default for Columns<'_, T> {
