@@ -102,25 +102,32 @@ impl<'a, V: Nested> Contest<'a, V> {
     }
 
     fn warm(&mut self, contender: &'static str, memory: impl GpuMemory) -> Result<f64> {
-        let mut arena = Arena::build(memory, self.value)?;
-        let ms: f64 = median_ms(|| {
-            arena.rebuild(self.value)?;
-            Ok(self.gpu.stream.synchronize()?)
-        })?;
-        self.finish(contender, ms, self.gpu.arena_checksum(self.value, &arena)?)
+        self.rebuilds(contender, memory, Arena::rebuild)
     }
 
     fn one_pass(&mut self) -> Result<f64> {
-        let mut arena = Arena::build(Device::new(&self.gpu.stream)?, self.value)?;
+        let device: Device = Device::new(&self.gpu.stream)?;
+        self.rebuilds("cunest, `rebuild_in_one_pass`", device, Arena::rebuild_in_one_pass)
+    }
+
+    fn rebuilds<M: GpuMemory>(
+        &mut self,
+        contender: &'static str,
+        memory: M,
+        rebuild: fn(&mut Arena<V, M>, &V) -> cunest::Result<()>,
+    ) -> Result<f64> {
+        let (mut arena, stream) = (Arena::build(memory, self.value)?, &self.gpu.stream);
         let ms: f64 = median_ms(|| {
-            arena.rebuild_in_one_pass(self.value)?;
-            Ok(self.gpu.stream.synchronize()?)
+            rebuild(&mut arena, self.value)?;
+            Ok(stream.synchronize()?)
         })?;
-        self.finish(
-            "cunest, `rebuild_in_one_pass`",
-            ms,
-            self.gpu.arena_checksum(self.value, &arena)?,
-        )
+        // The last value's bytes would hide any that a rebuild leaves out.
+        let address: u64 = arena.bytes_on(stream)?.device_ptr(stream).0;
+        // SAFETY: these are the arena's bytes, and nothing reads them before it is rebuilt.
+        unsafe { result::memset_d8_async(address, 0, arena.size_bytes(), stream.cu_stream()) }?;
+        stream.synchronize()?;
+        rebuild(&mut arena, self.value)?;
+        self.finish(contender, ms, self.gpu.arena_checksum(self.value, &arena)?)
     }
 
     fn first_build(&mut self, contender: &'static str) -> Result<f64> {
