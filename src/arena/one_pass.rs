@@ -19,7 +19,7 @@ impl<T: DeviceLayout, M: Memory> Arena<T, M> {
     /// one is too small, the value is written again, into pools that have a sixteenth to spare. That room
     /// is zeros, and the next `rebuild` gives it up. An adapter may run twice as often as for `rebuild`.
     ///
-    /// It gains where the root, or a field of it, is a row of many elements that hold rows: 16 MiB or
+    /// It can gain where the root, or a field of it, is a row of many elements that hold rows: 16 MiB or
     /// more in all, in up to 16 pools, with no recursive type. Other values are measured first, and so are
     /// [`Columns`](crate::Columns) and Arrow tables.
     ///
