@@ -29,6 +29,7 @@ pub(super) const BATCH_LOADS: u64 = 8;
 pub(super) const DIGIT_THREADS: u64 = 256;
 pub(super) const TILE_ENTRIES: u64 = 4096;
 pub(super) const TALLY_THREADS: u64 = 1024;
+pub(super) const BUCKET_THREADS: u64 = 512;
 const MAX_TURNS: usize = 16;
 const BLOCK_THREADS: u64 = 256;
 /// Enough blocks to fill any card several times. Kernels loop over the rest.
@@ -222,7 +223,7 @@ pub(super) fn assertions() -> String {
 
 /// The same for the kernels of row operations.
 pub(super) fn row_assertions() -> String {
-    let constants: [(&str, u64); 14] = [
+    let constants: [(&str, u64); 15] = [
         ("thread_row", THREAD_ROW),
         ("chunk_length", CHUNK_LENGTH),
         ("sizeof(Chunk)", CHUNK_BYTES),
@@ -236,6 +237,7 @@ pub(super) fn row_assertions() -> String {
         ("digit_threads", DIGIT_THREADS),
         ("tile_entries", TILE_ENTRIES),
         ("tally_threads", TALLY_THREADS),
+        ("bucket_threads", BUCKET_THREADS),
         ("most_picked", MOST_PICKED),
     ];
     constants.map(|(name, value)| assertion(name, value)).concat() + &row_struct_assertions()

@@ -156,23 +156,47 @@ impl Scope<'_> {
         (count, longest): (usize, usize),
         base: u64,
     ) -> Result<()> {
-        let team_shift: u64 = match longest {
-            0..=16 => 0,
-            17..=128 => 2,
-            // A warp alone would wait for the bus many times over.
-            513.. if count <= FEW_PIECES => 8,
-            _ => 5,
-        };
-        let count: u64 = count as u64;
+        // SAFETY: the caller's promise, and they are one round.
+        unsafe { self.launch_rounds(list, (count, longest), base, 0) }
+    }
+
+    /// # Safety
+    /// As for `launch_orders`. Bit i of `round_starts` says that order i must wait for those before it,
+    /// which only orders that [`fit_one_block`] can.
+    unsafe fn launch_rounds(
+        &self,
+        list: u64,
+        (count, longest): (usize, usize),
+        base: u64,
+        round_starts: u64,
+    ) -> Result<()> {
+        let (team_shift, count): (u64, u64) = (team_shift(count, longest), count as u64);
         // SAFETY: the caller's promise.
         unsafe {
             self.launch(
                 Kernel::CopyPieces,
                 thread_each(count << team_shift),
-                [&list, &count, &base, &team_shift],
+                [&list, &count, &base, &team_shift, &round_starts],
             )
         }
     }
+}
+
+/// Two to this power is the number of threads for each of `count` pieces.
+fn team_shift(count: usize, longest: usize) -> u64 {
+    match longest {
+        0..=16 => 0,
+        17..=128 => 2,
+        // A warp alone would wait for the bus many times over.
+        513.. if count <= FEW_PIECES => 8,
+        _ => 5,
+    }
+}
+
+/// Whether one launch can make so many pieces in several rounds.
+fn fit_one_block(count: usize, longest: usize) -> bool {
+    count <= u64::BITS as usize
+        && thread_each((count as u64) << team_shift(count, longest)).grid_dim.0 == 1
 }
 
 /// Rounds of copies into an arena in device memory, with all that they need already on the card or
@@ -256,7 +280,13 @@ impl<'h> Delivery<'h> {
                     },
                 );
             }
-            rounds.iter().filter(|(range, _)| !range.is_empty()).try_for_each(|(range, longest)| {
+            let mut rounds = rounds.iter().filter(|(range, _)| !range.is_empty());
+            let longest: usize = rounds.clone().map(|round| round.1).max().unwrap_or(0);
+            if fit_one_block(orders.len(), longest) {
+                let starts: u64 = rounds.skip(1).map(|(range, _)| 1 << range.start).sum();
+                return scope.launch_rounds(list, (orders.len(), longest), base, starts);
+            }
+            rounds.try_for_each(|(range, longest)| {
                 let first: u64 = list + (range.start * size_of::<Order>()) as u64;
                 scope.launch_orders(first, (range.len(), *longest), base)
             })

@@ -17,6 +17,7 @@ pub(super) const ROW_SOURCE: &str = concat!(
     include_str!("kernels/rows/sort.cu"),
     include_str!("kernels/rows/top.cu"),
     include_str!("kernels/rows/group.cu"),
+    include_str!("kernels/rows/buckets.cu"),
 );
 
 /// A kernel of `ROW_SOURCE`, and the macros that it is compiled with.

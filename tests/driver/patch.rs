@@ -22,14 +22,18 @@ on_each_kind!(
 );
 
 pub fn copy_pieces(launch: &Launch) {
-    let [list, count, base]: [u64; 3] = std::array::from_fn(|n| launch.param(n));
-    // All read before any writes, so that pieces which depend on each other go wrong here too.
+    let [list, count, base, _, round_starts]: [u64; 5] = std::array::from_fn(|n| launch.param(n));
+    // All of a round read before any writes, so that pieces which depend on each other go wrong here too.
     let read = |index: u64| {
         let [from, rest]: [u64; 2] = launch.read(list + 16 * index);
         (base + (rest << 16 >> 16), launch.read_bytes(from, (rest >> 48) as usize))
     };
-    let pieces: Vec<(u64, Vec<u8>)> = (0..count).map(read).collect();
-    pieces.iter().rev().for_each(|(to, bytes)| launch.write_bytes(*to, bytes));
+    let mut first = 0;
+    for end in (0..64).filter(|index| round_starts >> index & 1 == 1).chain([count]) {
+        let pieces: Vec<(u64, Vec<u8>)> =
+            (std::mem::replace(&mut first, end)..end).map(read).collect();
+        pieces.iter().rev().for_each(|(to, bytes)| launch.write_bytes(*to, bytes));
+    }
 }
 
 /// The descriptor of one of the rows whose own descriptor starts the root.

@@ -34,6 +34,9 @@ struct PoolRoom {
   }
 };
 
+// What `Allocator::collect` keeps of a row in a thread's local memory, until it knows the length.
+inline constexpr size_type collected_bytes = 512;
+
 // The lanes that are here together with the same key.
 struct Peers {
   unsigned lanes;
@@ -101,6 +104,36 @@ template <class T> class Allocator {
     const Slice<T> made = allocate(length);
     row.bits = reinterpret_cast<size_type>(made.ptr) | made.len << 48;
     return made.len == length;
+  }
+
+  // Points `row`, a slice or a compact slice, at a new row of all that `produce(push)` gives to `push`, in
+  // order, and says whether it fitted. For a row that is too long to keep meanwhile, `produce` runs again.
+  template <class Row, class Produce> CUNEST_DEVICE bool collect(Row& row, Produce&& produce) const {
+    // Unlike an array, this can be assigned.
+    struct Element {
+      T value;
+    };
+    constexpr size_type most_kept = detail::collected_bytes / sizeof(T);
+    Element kept[most_kept ? most_kept : 1];
+    size_type length = 0;
+    produce([&](const T& value) {
+      if (length < most_kept) kept[length] = reinterpret_cast<const Element&>(value);
+      length++;
+    });
+    if (!allocate(row, length)) return false;
+    Element* elements = reinterpret_cast<Element*>(row.data());
+    if (length <= most_kept) {
+      for (unsigned place = 0; place < (unsigned)length; place++) elements[place] = kept[place];
+      return true;
+    }
+    size_type place = 0;
+    produce([&](const T& value) {
+      if (place < length) elements[place] = reinterpret_cast<const Element&>(value);
+      place++;
+    });
+    CUNEST_EXPECT(place == length, "`collect` was given another number of elements the second time");
+    row.truncate(place);
+    return true;
   }
 
  private:

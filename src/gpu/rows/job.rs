@@ -10,7 +10,29 @@ use crate::schema::Scalar;
 const MASK_ROWS: u64 = 1;
 const ROW_INDICES: u64 = 2;
 pub(super) const DENSE_VALUES: u64 = 3;
-const NO_ELEMENTS: u64 = 4;
+const KEYS_INSIDE: u64 = 4;
+pub(super) const KEYS_APART: u64 = 5;
+
+/// The part of the parameter that names `result`: a `Vec` with room for `rows` items, which are `Vec`s
+/// if there is room for `elements` too.
+pub(super) fn job_for(result: &Pools<'_>, rows: u64, elements: Option<u64>) -> Result<RowJob> {
+    let mut job = RowJob {
+        root: result.bytes.address,
+        rows: result.room_to_lay_out(1)?,
+        most: NONE,
+        per_row: 1,
+        flat_total: NONE,
+        ..Default::default()
+    };
+    assert!(result.form(1)?.is_slice() && result.plan.extents[0].bytes == 16);
+    assert!(rows <= result.capacity(1).min(MOST_ITEMS));
+    if let Some(elements) = elements {
+        job.elements = result.room_to_lay_out(2)?;
+        assert!(result.form(2)?.is_slice() && job.rows.stride == 16);
+        assert!((elements..=MOST_ITEMS).contains(&result.capacity(2)));
+    }
+    Ok(job)
+}
 
 impl RowInput<'_> {
     /// For work that reads `bytes` at the offset in each element, if that is not 0.
@@ -44,20 +66,9 @@ impl RowOperation<'_> {
         let (rows, elements): (u64, Option<u64>) = self.capacities();
         let mut job = RowJob {
             source: self.source.param(result, self.number.map_or(0, Scalar::size)),
-            root: result.bytes.address,
-            rows: result.room_to_lay_out(1)?,
-            most: NONE,
-            per_row: 1,
             flat_total: self.flat_total().unwrap_or(NONE),
-            ..Default::default()
+            ..job_for(result, rows, elements)?
         };
-        assert!(result.form(1)?.is_slice() && result.plan.extents[0].bytes == 16);
-        assert!(rows <= result.capacity(1).min(MOST_ITEMS));
-        if let Some(elements) = elements {
-            job.elements = result.room_to_lay_out(2)?;
-            assert!(result.form(2)?.is_slice() && job.rows.stride == 16);
-            assert!((elements..=MOST_ITEMS).contains(&result.capacity(2)));
-        }
         assert_eq!(elements.map_or(job.rows, |_| job.elements).stride, self.value_bytes());
         if let Some(moved) = self.moved() {
             let align: u64 = (moved.param.form.align_mask + 1) | moved.param.form.stride | 16;
@@ -81,7 +92,7 @@ impl RowOperation<'_> {
                 (job.other, job.other_role) = (other(4), ROW_INDICES);
                 assert_eq!(job.other.level.form.stride, 4);
             }
-            RowWork::Group(groups) => (job.most, job.other_role) = (groups as u64, NO_ELEMENTS),
+            RowWork::Group(groups) => (job.most, job.other_role) = (groups as u64, KEYS_INSIDE),
             RowWork::Pad { width, fill } => {
                 assert!(width as u64 <= MOST_ITEMS);
                 (job.per_row, job.bounds) = (width as u64, bounds(fill, 0));

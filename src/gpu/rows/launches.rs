@@ -3,68 +3,31 @@
 use super::adopt::adopt_rows;
 use super::group::plan_grouping;
 use super::sort::plan_sort;
-use super::steps::{Step, Steps};
+use super::steps::Steps;
 use super::work::{Reduction, RowOperation, RowWork};
 use crate::error::Result;
-use crate::gpu::library::Kernel;
-use crate::gpu::params::{
-    BATCH_LOADS, CHUNK_LENGTH, ROW_STATUS_BYTES, ROW_THREADS, RowJob, SCAN_THREADS, grid,
-    in_blocks_of, threads_for_rows,
-};
+use crate::gpu::params::{BATCH_LOADS, CHUNK_LENGTH, ROW_THREADS, in_blocks_of, threads_for_rows};
 use crate::gpu::pools::Pools;
-use crate::gpu::scan::ScanRoom;
-use crate::gpu::scope::Scope;
-use crate::gpu::span::Span;
 use crate::schema::Scalar;
-
-/// One block sums the lengths of so many rows sooner than two kernels do.
-const ROWS_FOR_ONE_BLOCK: u64 = 16 * SCAN_THREADS;
 
 impl RowOperation<'_> {
     /// Queues the work, which replaces the value of `result`. See [`Self::job`] for that arena.
     /// Whatever only the GPU finds wrong is left in its counters.
     pub fn run(&self, result: &Pools<'_>) -> Result<()> {
-        let (scope, mut job): (Scope<'_>, RowJob) = (result.scope, self.job(result)?);
-        let (rows, has_rows) = match self.capacities() {
-            (rows, Some(_)) => (rows, true),
-            (_, None) => (self.source.level.most().0, false),
+        let (rows, scanned_rows): (u64, u64) = match self.capacities() {
+            (rows, Some(_)) => (rows, rows),
+            (_, None) => (self.source.level.most().0, 0),
         };
-        let status: Span<'_> = scope.take(1, ROW_STATUS_BYTES)?;
-        let scan = ScanRoom::for_lengths(&scope, if has_rows { rows } else { 0 })?;
-        (job.status, job.totals, job.group_starts) =
-            (status.address, scan.param.totals, scan.param.group_starts);
         let elements: u64 = match self.work {
             RowWork::Take | RowWork::Unpad(_) => result.capacity(2),
             _ => self.source.level.most().1,
         };
-        let number: Scalar = self.number.unwrap_or(Scalar::U32);
-        let mut steps = Steps { scope, job, number, rows, elements, list: Vec::new() };
+        let (job, number) = (self.job(result)?, self.number.unwrap_or(Scalar::U32));
+        let mut steps = Steps::new(result.scope, (job, number), (rows, elements), scanned_rows)?;
         self.plan(&mut steps)?;
-
-        let mut kernels: Vec<Kernel> = Vec::new();
-        for Step { kernel, config, .. } in &steps.list {
-            kernels.extend((!kernels.contains(kernel)).then_some(*kernel));
-            kernels.extend(
-                (config.is_none() && rows > ROWS_FOR_ONE_BLOCK).then_some(Kernel::FinishScan),
-            );
-        }
-        scope.load(&kernels)?;
-        // A scan that comes first zeroes the status itself.
-        if steps.list[0].config.is_some() {
-            scope.fill(&status, 0)?;
-        }
         // SAFETY: `job` checked the inputs and the result, which their pools keep ordered, against
-        // what the kernels read and write, and the steps took their temporaries for as many rows and
-        // elements. The kernels check each row against its pool, and each total against the result's.
-        unsafe {
-            for Step { kernel, config, job } in &steps.list {
-                match config {
-                    Some(config) => scope.launch(*kernel, *config, [job]),
-                    None if rows > ROWS_FOR_ONE_BLOCK => scan.run(&scope, *kernel, job, rows),
-                    None => scope.launch(*kernel, grid(1, SCAN_THREADS), [job, &0u64]),
-                }?;
-            }
-        }
+        // what the kernels read and write.
+        unsafe { steps.run() }?;
         self.moved().map_or(Ok(()), |moved| adopt_rows((result, 2), (&moved.pools, moved.pool)))
     }
 

@@ -6,22 +6,26 @@ use super::job::DENSE_VALUES;
 use crate::error::Result;
 use crate::gpu::library::Kernel;
 use crate::gpu::params::{
-    CHUNK_BYTES, CHUNK_LENGTH, ChunkList, NONE, ROW_THREADS, RowJob, TEAM_ROW, THREAD_ROW,
-    in_blocks_of,
+    CHUNK_BYTES, CHUNK_LENGTH, ChunkList, NONE, ROW_STATUS_BYTES, ROW_THREADS, RowJob,
+    SCAN_THREADS, TEAM_ROW, THREAD_ROW, grid, in_blocks_of,
 };
 use crate::gpu::row_kernel::RowKernel;
+use crate::gpu::scan::ScanRoom;
 use crate::gpu::scope::Scope;
+use crate::gpu::span::Span;
 use crate::schema::Scalar;
 
 /// About the warps that a large card runs at once.
 const CARD_WARPS: u64 = 1 << 13;
+/// One block sums the lengths of so many rows sooner than two kernels do.
+const ROWS_FOR_ONE_BLOCK: u64 = 16 * SCAN_THREADS;
 
 #[derive(Debug)]
-pub(super) struct Step {
-    pub kernel: Kernel,
+struct Step {
+    kernel: Kernel,
     /// `None` for the scan that gives each 32 rows of the result their start.
-    pub config: Option<LaunchConfig>,
-    pub job: RowJob,
+    config: Option<LaunchConfig>,
+    job: RowJob,
 }
 
 #[derive(Debug)]
@@ -33,10 +37,60 @@ pub(super) struct Steps<'a> {
     /// The most rows that are worked on, and the most elements in them.
     pub rows: u64,
     pub elements: u64,
-    pub list: Vec<Step>,
+    status: Span<'a>,
+    scan: ScanRoom<'a>,
+    list: Vec<Step>,
 }
 
-impl Steps<'_> {
+impl<'a> Steps<'a> {
+    /// With room to sum the lengths of `scanned_rows`.
+    pub fn new(
+        scope: Scope<'a>,
+        (mut job, number): (RowJob, Scalar),
+        (rows, elements): (u64, u64),
+        scanned_rows: u64,
+    ) -> Result<Self> {
+        let status: Span<'a> = scope.take(1, ROW_STATUS_BYTES)?;
+        let scan: ScanRoom<'a> = ScanRoom::for_lengths(&scope, scanned_rows)?;
+        (job.status, job.totals, job.group_starts) =
+            (status.address, scan.param.totals, scan.param.group_starts);
+        Ok(Self { scope, job, number, rows, elements, status, scan, list: Vec::new() })
+    }
+
+    /// Before any step, puts so many 32-bit counters after the status, with which they are zeroed.
+    pub fn take_counters(&mut self, count: u64) -> Result<()> {
+        self.status = self.scope.take(1, ROW_STATUS_BYTES + 4 * count)?;
+        self.job.status = self.status.address;
+        Ok(())
+    }
+
+    /// # Safety
+    /// The job's inputs and result are ordered for the scope, and are what its kernels read and write.
+    pub unsafe fn run(self) -> Result<()> {
+        let Self { scope, rows, status, scan, list, .. } = self;
+        let mut kernels: Vec<Kernel> = Vec::new();
+        for Step { kernel, config, .. } in &list {
+            kernels.extend((!kernels.contains(kernel)).then_some(*kernel));
+            kernels.extend(
+                (config.is_none() && rows > ROWS_FOR_ONE_BLOCK).then_some(Kernel::FinishScan),
+            );
+        }
+        scope.load(&kernels)?;
+        // A scan that comes first zeroes the status itself.
+        if list[0].config.is_some() {
+            scope.fill(&status, 0)?;
+        }
+        // SAFETY: the caller's promise, and the steps took their temporaries for as many rows and
+        // elements. The kernels check each row against its pool, and each total against the result's.
+        list.iter().try_for_each(|Step { kernel, config, job }| unsafe {
+            match config {
+                Some(config) => scope.launch(*kernel, *config, [job]),
+                None if rows > ROWS_FOR_ONE_BLOCK => scan.run(&scope, *kernel, job, rows),
+                None => scope.launch(*kernel, grid(1, SCAN_THREADS), [job, &0u64]),
+            }
+        })
+    }
+
     pub fn thread_for_each_row(&self) -> LaunchConfig {
         in_blocks_of(ROW_THREADS, self.rows)
     }

@@ -6,7 +6,7 @@ use std::borrow::Cow;
 use super::target::Target;
 use crate::error::{Error, ErrorKind};
 use crate::layout::pass::{Parcel, Tops};
-use crate::schema::{Route, Schema, Step};
+use crate::schema::{Hop, Route, Schema, Step};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Action {
@@ -91,6 +91,23 @@ impl Changes {
             };
             Some(Tops { start, count, stride, routes })
         })
+    }
+
+    /// For each pool, whether a change may need what its elements hold: a row, a tag or a character.
+    pub fn pools_to_read(&self, schema: &Schema) -> Vec<bool> {
+        let mut is_read: Vec<bool> =
+            schema.pools.iter().map(|pool| pool.child_pools > 0 || pool.is_text()).collect();
+        for pattern in &self.patterns {
+            let mut inside: usize = 0;
+            for &(hop, _) in &pattern.target.way.hops {
+                match hop {
+                    Hop::Row { pool, .. } => inside = pool,
+                    Hop::Variant { .. } => is_read[inside] = true,
+                    Hop::Item { .. } => {}
+                }
+            }
+        }
+        is_read
     }
 
     /// The first change that can put new rows in `pool`.

@@ -1,7 +1,7 @@
 //! The host's copy of just the elements that a patch touches, on which its changes are tried.
 //!
-//! Elements are asked for as changes come to them, and fetched many at a time. Nothing here decides
-//! where a row will lie, so the arena is untouched until every change is known to work.
+//! Elements are asked for as changes come to them, and fetched many at a time, if a change must see them.
+//! Nothing here decides where a row will lie, so the arena is untouched until every change is known to work.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -18,6 +18,9 @@ pub(super) struct Element {
     pub at: usize,
     is_awaited: bool,
     pub is_changed: bool,
+    /// If it is never fetched, where it lies in the arena. Its bytes are then known only where they are set.
+    pub unread_at: Option<usize>,
+    pub set_bytes: Vec<Range<usize>>,
     /// The rows that have been opened, by the offset of their descriptor, which is then out of date.
     pub rows: BTreeMap<usize, usize>,
 }
@@ -50,6 +53,8 @@ pub(super) struct Draft<'a, 'p> {
     /// Parts of the arena to fetch, and where each goes in `bytes`.
     wanted: (Vec<Range<usize>>, Vec<usize>),
     awaited: Vec<usize>,
+    /// For each pool, whether any change looks inside its elements.
+    is_read: Vec<bool>,
     pub live: LiveBytes,
     pub dropped: Vec<Dropped>,
     /// Descriptors have been replaced or moved.
@@ -57,7 +62,7 @@ pub(super) struct Draft<'a, 'p> {
 }
 
 impl<'a, 'p> Draft<'a, 'p> {
-    pub fn new(stored: Stored<'a, 'p>, root: Option<Vec<u8>>) -> Self {
+    pub fn new(stored: Stored<'a, 'p>, root: Option<Vec<u8>>, is_read: Vec<bool>) -> Self {
         let (counters, root_range) = (stored.counters(), stored.plan().extents[0].range());
         let (bytes, elements, rows, wanted, awaited, live, dropped) = Default::default();
         let mut draft = Self {
@@ -67,6 +72,7 @@ impl<'a, 'p> Draft<'a, 'p> {
             rows,
             wanted,
             awaited,
+            is_read,
             live,
             dropped,
             is_reshaped: false,
@@ -113,6 +119,13 @@ impl<'a, 'p> Draft<'a, 'p> {
             Err(range) => self.want(range),
         }
         self.elements.len() - 1
+    }
+
+    fn add_unread_element(&mut self, range: Range<usize>) -> usize {
+        let element: usize = self.add_element(Ok(&[]));
+        self.bytes.resize(self.bytes.len() + range.len(), 0);
+        self.elements[element].unread_at = Some(range.start);
+        element
     }
 
     pub fn fetch(&mut self) -> Result<()> {
@@ -188,7 +201,10 @@ impl<'a, 'p> Draft<'a, 'p> {
                 Ok(self.stored.new.tops[at + (index - first) * stride..][..stride].to_vec())
             }
         };
-        let element: usize = self.add_element(source.as_deref().map_err(Range::clone));
+        let element: usize = match source {
+            Err(range) if !self.is_read[pool] => self.add_unread_element(range),
+            _ => self.add_element(source.as_deref().map_err(Range::clone)),
+        };
         self.rows[row].open.insert(index, element);
         element
     }

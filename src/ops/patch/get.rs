@@ -58,7 +58,9 @@ impl RawArena {
         target: &Target,
         place @ (steps, indices): (&[Step], &[usize]),
     ) -> Result<(Vec<u8>, Plan)> {
-        let mut draft: Draft<'_, '_> = Draft::new(Stored::new(self.reader()?), self.known_root());
+        let is_read: Vec<bool> = vec![true; self.plan()?.extents.len()];
+        let mut draft: Draft<'_, '_> =
+            Draft::new(Stored::new(self.reader()?), self.known_root(), is_read);
         let (schema, way): (&'static Schema, &Way) = (draft.stored.schema(), &target.way);
         let reached = loop {
             let reached = draft.follow(way, indices);

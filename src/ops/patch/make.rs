@@ -95,6 +95,7 @@ impl Draft<'_, '_> {
             self.bytes[element.at + place.1..][..size]
                 .copy_from_slice(&self.stored.new.tops[change.values..][..size]);
             element.is_changed = true;
+            element.set_bytes.extend(element.unread_at.map(|_| place.1..place.1 + size));
             self.is_reshaped |= !pattern.target.routes.is_empty();
             return Ok(());
         };

@@ -2,9 +2,10 @@
 
 use std::borrow::Cow;
 use std::collections::VecDeque;
+use std::ops::Range;
 
 use super::changes::Changes;
-use super::draft::{Draft, Row};
+use super::draft::{Draft, Element, Row};
 use super::garbage::LiveBytes;
 use super::room::{Ready, Room, Shortage};
 use super::stored::Stored;
@@ -18,10 +19,11 @@ pub(super) fn prepare<'p>(
     arena: &RawArena,
     changes: &'p Changes,
 ) -> Result<Result<Ready<'p>, Shortage>> {
+    let (stored, schema) = (Stored::new(arena.reader_for_patch()?), arena.plan()?.schema);
     let mut draft: Draft<'_, 'p> =
-        Draft::new(Stored::new(arena.reader_for_patch()?), arena.known_root());
+        Draft::new(stored, arena.known_root(), changes.pools_to_read(schema));
     draft.look_ahead(changes, (0..changes.list.len()).collect())?;
-    let (counters, schema) = (draft.counters().to_vec(), draft.stored.schema());
+    let counters: Vec<u8> = draft.counters().to_vec();
     arena.report_overflow(&counters)?;
     draft.stored.learn_tails(&counters);
     let home = |pool: usize| (draft.stored.address(pool, 0), draft.stored.tails[pool]);
@@ -31,7 +33,7 @@ pub(super) fn prepare<'p>(
     draft.make_all(changes)?;
 
     let mut room = Room::new(arena, &draft.stored);
-    let Settled { added, changed, is_layered } = settle(&mut draft, &mut room);
+    let Settled { swapped, added, changed, is_layered } = settle(&mut draft, &mut room);
     let (moves, small, slacks) = match room.finish() {
         Ok(parts) => parts,
         Err(shortage) => return Ok(Err(shortage)),
@@ -55,12 +57,20 @@ pub(super) fn prepare<'p>(
     if !is_layered {
         rounds = vec![rounds.into_iter().flatten().collect()];
     }
+    // Any other copy may read or write what these do.
+    match is_layered {
+        true => rounds[0].push(Copies { source: None, pieces: swapped }),
+        false => rounds.insert(0, vec![Copies { source: None, pieces: swapped }]),
+    }
     let writes: Writes = if is_reshaped { Writes::Everything } else { Writes::RootValues };
     Ok(Ok(Ready { rounds, writes, root: Some(root), slacks, live }))
 }
 
 #[derive(Default)]
 struct Settled {
+    /// Unread elements that take the place of removed ones, where their row lay at first. Each comes
+    /// from past the elements that its row keeps, and goes among them.
+    swapped: PieceList,
     /// From the parcel's tops.
     added: PieceList,
     /// From the draft's bytes.
@@ -97,6 +107,11 @@ fn settle(draft: &mut Draft<'_, '_>, room: &mut Room<'_>) -> Settled {
                 to: place(first),
                 bytes: (end - first) * stride,
             }));
+            let first: usize = plan.extents[pool].offset + stored.start.unwrap_or(0);
+            settled.swapped.extend(open.iter().filter_map(|(&index, &element)| {
+                let (from, to) = (draft.elements[element].unread_at?, first + index * stride);
+                (from != to).then_some(Piece { from, to, bytes: stride })
+            }));
             pending.extend(open.iter().map(|(&index, &element)| {
                 (
                     element,
@@ -105,10 +120,30 @@ fn settle(draft: &mut Draft<'_, '_>, room: &mut Room<'_>) -> Settled {
                 )
             }));
         }
-        if draft.elements[element].is_changed {
-            settled.changed.push(Piece { from: at, to: home.start, bytes: home.len() });
+        let Element { is_changed, unread_at, set_bytes, .. } = &mut draft.elements[element];
+        let mut write = |bytes: Range<usize>| {
+            let (from, to): (usize, usize) = (at + bytes.start, home.start + bytes.start);
+            settled.changed.push(Piece { from, to, bytes: bytes.len() });
             settled.is_layered |= is_covered;
+        };
+        match unread_at {
+            Some(_) => merged(set_bytes).for_each(write),
+            None if *is_changed => write(0..home.len()),
+            None => {}
         }
     }
     settled
+}
+
+/// Ranges that cover the same bytes, and do not touch.
+fn merged(ranges: &mut Vec<Range<usize>>) -> impl Iterator<Item = Range<usize>> {
+    ranges.sort_unstable_by_key(|range| range.start);
+    ranges.dedup_by(|next, last| {
+        let touches: bool = next.start <= last.end;
+        if touches {
+            last.end = last.end.max(next.end);
+        }
+        touches
+    });
+    ranges.drain(..)
 }

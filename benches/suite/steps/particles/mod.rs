@@ -20,6 +20,7 @@ use crate::rivals::compile;
 // As in `physics.cuh`.
 const CELLS: usize = 64 * 64 * 64;
 const REACH: f32 = 0.0125;
+const NESTED_KERNELS: &str = concat!(include_str!("physics.cuh"), include_str!("nested.cu"));
 
 #[derive(Clone, Copy, DeviceLayout, Pod, Zeroable)]
 #[repr(C)]

@@ -7,13 +7,35 @@
 constexpr unsigned digit_threads = 256, digit_warps = digit_threads / 32, thread_entries = 16;
 constexpr unsigned tile_entries = digit_threads * thread_entries, tally_threads = 1024;
 
+constexpr bool has_keys_apart = ROLE == keys_apart;
+
+// The row that has the keys.
 CUNEST_DEVICE Line flat_line(const RowJob& job) {
-  const Row row = InputRows(job, job.source)[0];
+  const Form& form = job.source.level.form;
+  const Row row = has_keys_apart ? Row{(size_type)form.pool, form.longest} : InputRows(job, job.source)[0];
   return {row.address, (unsigned)row.length};
 }
 
-CUNEST_DEVICE bool is_carried_as_number() { return moves_numbers && sizeof(Bits) <= 8; }
-CUNEST_DEVICE bool is_carried_as_pair(const RowJob& job) { return !moves_numbers && job.elements.stride == 8 && job.word >= 4; }
+CUNEST_DEVICE bool names_a_row(const RowJob& job, Bits key) { return !(NUMBER_KIND == 'i' && key & sign_bit) && key < job.most; }
+
+// The address of the element whose key is at `place`.
+CUNEST_DEVICE size_type keyed_element(const RowJob& job, const Line& line, size_type place) {
+  return has_keys_apart ? (size_type)job.other.level.form.pool + place * job.elements.stride : line.element(job, place);
+}
+
+CUNEST_DEVICE bool is_carried_as_number() { return !has_keys_apart && moves_numbers && sizeof(Bits) <= 8; }
+CUNEST_DEVICE bool is_carried_as_pair(const RowJob& job) { return !has_keys_apart && !moves_numbers && job.elements.stride == 8 && job.word >= 4; }
+
+// The lanes that have the same digit as this one.
+template <unsigned Digits> CUNEST_DEVICE unsigned peers_of(unsigned digit) {
+  unsigned peers = all_lanes;
+#pragma unroll
+  for (unsigned bit = 1; bit < Digits; bit *= 2) {
+    const unsigned with_bit = __ballot_sync(all_lanes, digit & bit);
+    peers &= digit & bit ? with_bit : ~with_bit;
+  }
+  return peers;
+}
 
 // The digit of this round.
 struct Digit {
@@ -55,8 +77,7 @@ ROW_KERNEL(count_digits, digit_threads) {
 #pragma unroll
       for (unsigned k = 0; k < thread_entries; k++) {
         if (first + 32 * k >= line.length) break;
-        const bool is_negative = NUMBER_KIND == 'i' && keys[k] & sign_bit;
-        if (is_negative || keys[k] >= job.most) report(job, bad_key, first + 32 * k);
+        if (!names_a_row(job, keys[k])) report(job, bad_key, first + 32 * k);
         atomicAdd(counts + ((unsigned)keys[k] & digit.mask), 1u);
       }
     } else {
@@ -105,17 +126,6 @@ CUNEST_DEVICE void load_entries(const RowJob& job, const Line& line, unsigned ti
   }
 }
 
-// The lanes that have the same digit as this one.
-CUNEST_DEVICE unsigned peers_of(unsigned digit) {
-  unsigned peers = all_lanes;
-#pragma unroll
-  for (unsigned bit = 1; bit < digit_threads; bit *= 2) {
-    const unsigned with_bit = __ballot_sync(all_lanes, digit & bit);
-    peers &= digit & bit ? with_bit : ~with_bit;
-  }
-  return peers;
-}
-
 // Sorts a tile in shared memory, so that the entries of each digit are written side by side.
 // Places past the end have the greatest digit, and so stay last.
 ROW_KERNEL(scatter_digits, digit_threads, 3) {
@@ -155,7 +165,7 @@ ROW_KERNEL(scatter_digits, digit_threads, 3) {
 
 #pragma unroll
     for (unsigned k = 0; k < thread_entries; k++) {
-      const unsigned own = digit.of(entries[k]), peers = peers_of(own), below = __popc(peers & ((1u << lane()) - 1));
+      const unsigned own = digit.of(entries[k]), peers = peers_of<digit_threads>(own), below = __popc(peers & ((1u << lane()) - 1));
       const unsigned first = own_counts[own];
       __syncwarp();
       if (peers >> lane() == 1) own_counts[own] = first + below + 1;
@@ -177,7 +187,10 @@ ROW_KERNEL(scatter_digits, digit_threads, 3) {
     } else if (is_carried_as_number()) {
       store([&](unsigned index, size_type entry) { global<Bits>(job.elements.pool)[index] = (Bits)entry; });
     } else {
-      store([&](unsigned index, size_type entry) { move_element(job, index, line.element(job, entry >> 32)); });
+      store([&](unsigned index, size_type entry) {
+        move_element(job, index, keyed_element(job, line, entry >> 32));
+        if (has_keys_apart) global<unsigned>(job.lengths)[index] = (unsigned)entry;
+      });
     }
   }
 }
@@ -193,11 +206,11 @@ ROW_KERNEL(lay_out_groups, row_threads) {
     unsigned low = row < job.most ? 0 : sorted.length, high = row ? sorted.length : low;
     while (low < high) {
       const unsigned middle = low + (high - low) / 2;
-      if (sorted.bits(job, middle) < row) low = middle + 1;
+      if ((has_keys_apart ? global<const unsigned>(job.lengths)[middle] : sorted.bits(job, middle)) < row) low = middle + 1;
       else high = middle;
     }
     const unsigned end = from_lane(low, (lane() + 1) % 32);
-    if (lane() < 31 && row < job.most) global<ulonglong2>(job.rows.pool)[row] = make_ulonglong2(sorted.element(job, low), end - low);
+    if (lane() < 31 && row < job.most) global<ulonglong2>(job.rows.pool)[row] = make_ulonglong2(sorted.address + low * job.elements.stride, end - low);
   }
 }
 #endif

@@ -2,8 +2,9 @@
 
 constexpr unsigned row_threads = 128;
 
-// What `RowJob::other` is to the rows.
-enum OtherRole : size_type { no_other, mask_rows, row_indices, dense_values, no_elements };
+// What `RowJob::other` is to the rows. The last two are groupings: of the source's own elements, or of
+// those in the other's pool, for which the source's pool has the keys and there is no descriptor.
+enum OtherRole : size_type { no_other, mask_rows, row_indices, dense_values, keys_inside, keys_apart };
 // Bits of `Counters::bad_source`.
 enum Fault : unsigned { failed_input = 2, bad_index = 4, bad_key = 8, bad_mask = 16, bad_dense = 32, broken_rows = 64 };
 
@@ -35,7 +36,7 @@ struct RowJob {
   size_type word;        // elements are moved in words of so many bytes; if 0, places stand for them
   size_type root, per_row;  // the result's first pool has so many items for each row
   PoolRoom rows, elements;  // the second has a stride of 0 if the result has no rows
-  size_type lengths;        // if not 0, the 32-bit lengths of the result's rows
+  size_type lengths;        // if not 0, the 32-bit lengths of the result's rows, or a grouping's sorted keys
   size_type totals, group_starts;
   size_type flat_total;  // unless `none`, the source's rows lie end to end with so many elements, as the result's will
   size_type status;
@@ -51,6 +52,7 @@ struct RowJob {
 // A kernel that reads numbers is compiled for its `ROLE`, and for whether the source's and the result's
 // elements are plain numbers. Addresses that are known so take a fraction of the instructions.
 CUNEST_DEVICE size_type role_of(const RowJob& job) { return ROLE < 0 ? job.other_role : (size_type)ROLE; }
+CUNEST_DEVICE bool is_grouping(const RowJob& job) { return role_of(job) >= keys_inside; }
 constexpr bool has_plain_source = PLAIN & 1, has_plain_result = PLAIN & 2;
 
 CUNEST_DEVICE RowStatus& status_of(const RowJob& job) { return *global<RowStatus>(job.status); }
@@ -101,11 +103,11 @@ struct Lines {
   size_type count;
 
   CUNEST_DEVICE explicit Lines(const RowJob& of) : job(of), source(of, of.source), count(source.rows.count) {
-    if (role_of(job) == no_elements) count = job.most;
+    if (is_grouping(job)) count = job.most;
     if (role_of(job) == row_indices) count = InputRows(job, job.other)[0].length;
   }
   CUNEST_DEVICE Line operator[](size_type row) const {
-    if (row >= count || role_of(job) == no_elements) return {};
+    if (row >= count || is_grouping(job)) return {};
     if (role_of(job) != no_other) return with_other(row);
     const Row found = source[row];
     return {found.address, (unsigned)found.length};

@@ -26,7 +26,7 @@ CUNEST_DEVICE void check_inputs(const Lines& lines) {
   if (warp_in_grid() != 0) return;
   const RowJob& job = lines.job;
   const size_type role = role_of(job), taken[2] = {bytes_taken(job.rows), bytes_taken(job.elements)};
-  const bool has_other = role != no_other && role != no_elements;
+  const bool has_other = role != no_other && !is_grouping(job);
   const bool failed = has_failed(job.source) || (has_other && has_failed(job.other));
   if (lane() == 0) {
     status_of(job).taken[0] = taken[0];

@@ -35,7 +35,7 @@ impl Given {
     }
 }
 
-fn fits<E: DeviceLayout>(schema: &Schema, steps: &[Step], ty: TypeIndex) -> Result<()> {
+pub(super) fn fits<E: DeviceLayout>(schema: &Schema, steps: &[Step], ty: TypeIndex) -> Result<()> {
     require_leaf::<E>(schema, steps, ty)?;
     let reason: &str = "Rust lays this out otherwise than C++; give each of its fields";
     let is_alike: bool = E::SHAPE.verbatim && E::SHAPE.size > 0;

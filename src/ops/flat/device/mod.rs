@@ -4,6 +4,7 @@ mod build;
 mod columns;
 mod csr;
 mod given;
+mod grouped;
 
 pub use columns::DeviceColumns;
 pub use csr::DeviceCsr;
