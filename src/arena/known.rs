@@ -54,6 +54,8 @@ pub(super) struct Known {
     pub root: RootCopy,
     /// The length of each pool that holds its rows end to end and in order.
     pub flat_lens: Vec<Option<usize>>,
+    /// One more such pool and its length, in a value that may yet turn out to have an error.
+    pub unchecked_flat_len: Option<(usize, usize)>,
     /// The block's epoch when the value was last valid.
     pub valid_at: Option<u64>,
     /// The block's epoch when no launch had yet been given what the host wrote.
@@ -78,6 +80,7 @@ impl Known {
         self.mirror = Mirror::default();
         if !matches!(writes, Writes::Values | Writes::RootValues) {
             self.flat_lens.clear();
+            self.unchecked_flat_len = None;
         }
         match (writes, &self.root) {
             (Writes::RootLengths, _) => self.root = RootCopy::OnGpuOnly,

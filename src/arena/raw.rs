@@ -171,6 +171,17 @@ impl RawArena {
         Ok(len)
     }
 
+    /// Notes that queued work lays `len` elements end to end in `pool`, whatever error it then leaves.
+    pub fn note_unchecked_flat_len(&mut self, pool: usize, len: usize) {
+        lock(&self.known).unchecked_flat_len = Some((pool, len));
+    }
+
+    /// That length, which serves only to lend the pool to more work on the GPU.
+    pub fn unchecked_flat_len(&self, pool: usize) -> Option<usize> {
+        let (noted, len): (usize, usize) = lock(&self.known).unchecked_flat_len?;
+        (noted == pool && !self.block.is_captured()).then_some(len)
+    }
+
     /// Waits for all work, and fetches these bytes of the arena alone.
     pub fn read_range(&self, range: Range<usize>) -> Result<Vec<u8>> {
         let Contents { plan, shift, .. } = self.contents()?;

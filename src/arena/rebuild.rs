@@ -238,6 +238,7 @@ impl RawArena {
         known.hosts_alone_at = copy.block.epoch().filter(|_| is_hosts_alone);
         if self.block.is_captured() {
             known.flat_lens.clear();
+            known.unchecked_flat_len = None;
         }
         copy.contents = Some(Contents { plan: plan.clone(), shift, guards: guards.clone() });
         (*lock(&copy.known), copy.reserved) = (known, self.reserved.clone());

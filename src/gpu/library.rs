@@ -48,7 +48,7 @@ kernels! {
     FindShifts "find_shifts"  MoveElements "move_elements"  MoveDescriptors "move_descriptors"
     CopyMoved "copy_moved"  MoveRoute "move_route"  FindOffsets "find_offsets"
     CopyStrided "copy_strided"  CopyPieces "copy_pieces"  StashElements "stash_elements"
-    MoveAddresses "move_addresses"  PlaceOffsets "place_offsets"
+    MoveAddresses "move_addresses"  PlaceOffsets "place_offsets"  CopyPacket "copy_packet"
 }
 
 type ComputeCapability = (i32, i32);

@@ -9,6 +9,7 @@ mod holdings;
 mod library;
 mod list;
 mod live_rows;
+mod packet;
 mod params;
 mod piece_list;
 mod pieces;

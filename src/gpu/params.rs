@@ -30,6 +30,9 @@ pub(super) const DIGIT_THREADS: u64 = 256;
 pub(super) const TILE_ENTRIES: u64 = 4096;
 pub(super) const TALLY_THREADS: u64 = 1024;
 pub(super) const BUCKET_THREADS: u64 = 512;
+pub(super) const PACKET_BYTES: u64 = 2048;
+pub(super) const PACKET_PIECE_BYTES: u64 = 128;
+pub(super) const PACKET_TEAM: u64 = 16;
 const MAX_TURNS: usize = 16;
 const BLOCK_THREADS: u64 = 256;
 /// Enough blocks to fill any card several times. Kernels loop over the rest.
@@ -123,6 +126,7 @@ params! {
         route: Route, max_rows, table, links, first_owner_row, first_owner_index,
         slices, pool, side_pool, side_entries
     }
+    Packet { words: [[u64; 8]; PACKET_BYTES as usize / 64] }
     PoolRoom {
         pool, pool_bytes, written_by_host, stride, row_align_mask, max_length, vast_length, counters
     }
@@ -202,7 +206,9 @@ fn assertion(expression: &str, value: u64) -> String {
 
 /// C++ that compiles only if it agrees with this file.
 pub(super) fn assertions() -> String {
-    let constants: [(&str, u64); 14] = [
+    let constants: [(&str, u64); 16] = [
+        ("packet_piece_bytes", PACKET_PIECE_BYTES),
+        ("packet_team", PACKET_TEAM),
         ("row_cost", ROW_COST),
         ("owned_by_root", OWNED_BY_ROOT),
         ("owned_by_top_row", OWNED_BY_TOP_ROW),

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::library::Kernel;
-use super::params::thread_each;
+use super::params::{Packet, thread_each};
 use super::piece_list::{Copies, MOST_PIECE_BYTES, Order, Piece};
 use super::scope::Scope;
 use super::span::Span;
@@ -156,51 +156,27 @@ impl Scope<'_> {
         (count, longest): (usize, usize),
         base: u64,
     ) -> Result<()> {
-        // SAFETY: the caller's promise, and they are one round.
-        unsafe { self.launch_rounds(list, (count, longest), base, 0) }
-    }
-
-    /// # Safety
-    /// As for `launch_orders`. Bit i of `round_starts` says that order i must wait for those before it,
-    /// which only orders that [`fit_one_block`] can.
-    unsafe fn launch_rounds(
-        &self,
-        list: u64,
-        (count, longest): (usize, usize),
-        base: u64,
-        round_starts: u64,
-    ) -> Result<()> {
-        let (team_shift, count): (u64, u64) = (team_shift(count, longest), count as u64);
+        let team_shift: u64 = match longest {
+            0..=16 => 0,
+            17..=128 => 2,
+            // A warp alone would wait for the bus many times over.
+            513.. if count <= FEW_PIECES => 8,
+            _ => 5,
+        };
+        let count: u64 = count as u64;
         // SAFETY: the caller's promise.
         unsafe {
             self.launch(
                 Kernel::CopyPieces,
                 thread_each(count << team_shift),
-                [&list, &count, &base, &team_shift, &round_starts],
+                [&list, &count, &base, &team_shift],
             )
         }
     }
 }
 
-/// Two to this power is the number of threads for each of `count` pieces.
-fn team_shift(count: usize, longest: usize) -> u64 {
-    match longest {
-        0..=16 => 0,
-        17..=128 => 2,
-        // A warp alone would wait for the bus many times over.
-        513.. if count <= FEW_PIECES => 8,
-        _ => 5,
-    }
-}
-
-/// Whether one launch can make so many pieces in several rounds.
-fn fit_one_block(count: usize, longest: usize) -> bool {
-    count <= u64::BITS as usize
-        && thread_each((count as u64) << team_shift(count, longest)).grid_dim.0 == 1
-}
-
-/// Rounds of copies into an arena in device memory, with all that they need already on the card or
-/// in staging. So whatever can fail for want of memory has done so before the arena is touched.
+/// Rounds of copies into an arena in device memory, with all that they need already on the card,
+/// in staging or in a packet. So whatever can fail for want of memory has done so before the arena is touched.
 #[derive(Debug)]
 pub(crate) struct Delivery<'h> {
     orders: Vec<Order>,
@@ -216,6 +192,7 @@ pub(crate) struct Delivery<'h> {
 
 #[derive(Debug)]
 enum Carrier<'h> {
+    Packet(Box<Packet>),
     Mailbox(Mailbox<'h>),
     Block(Block),
 }
@@ -229,7 +206,6 @@ impl<'h> Delivery<'h> {
     ) -> Result<Self> {
         let scope: Scope<'_> = Scope::of(heap)?;
         scope.refuse_capture("a copy from the host")?;
-        let has_kernel: bool = scope.try_load(&[Kernel::CopyPieces])?;
         let mut parts: Vec<&[u8]> = Vec::new();
         let all = || rounds.iter().flatten().filter(|copies| !copies.pieces.is_empty());
         for source in all().filter_map(|copies| copies.source.as_deref()) {
@@ -238,26 +214,32 @@ impl<'h> Delivery<'h> {
         let list: usize = parts.iter().map(|part| part.len()).sum();
         let count: usize = all().map(|copies| copies.pieces.orders.len()).sum();
         let bytes: usize = list + count * size_of::<Order>();
-        let mailbox: Option<Mailbox<'h>> = (has_kernel && bytes <= MOST_MAILED_BYTES)
+        let longest: usize = all().map(|copies| copies.pieces.reach[2]).max().unwrap_or(0);
+        let is_packed: bool = Packet::takes(count, longest, bytes);
+        let has_kernel: bool =
+            scope.try_load(&[if is_packed { Kernel::CopyPacket } else { Kernel::CopyPieces }])?;
+        let mailbox: Option<Mailbox<'h>> = (has_kernel && !is_packed && bytes <= MOST_MAILED_BYTES)
             .then(|| Mailbox::new(heap, bytes))
             .transpose()?;
         let (address, mut carrier): (u64, Carrier<'h>) = match mailbox {
             Some(mailbox @ Mailbox { address: Some(address), .. }) => {
                 (address, Carrier::Mailbox(mailbox))
             }
+            _ if has_kernel && is_packed => (0, Carrier::Packet(Box::default())),
             _ => Block::new(heap, bytes).map(|block| (block.address(), Carrier::Block(block)))?,
         };
 
         let (orders, rounds) = orders_of(rounds, count, address, arena);
         parts.push(bytemuck::cast_slice(&orders));
+        let placed = parts.iter().scan(0, |end: &mut usize, &part| {
+            Some((std::mem::replace(end, *end + part.len()), part))
+        });
         match &mut carrier {
-            Carrier::Block(block) => block.write_joined(0, &parts)?,
+            Carrier::Packet(packet) => placed.for_each(|(offset, part)| packet.put(offset, part)),
             Carrier::Mailbox(mailbox) => {
-                parts.iter().fold(0, |offset, part| {
-                    mailbox.put(offset, part);
-                    offset + part.len()
-                });
+                placed.for_each(|(offset, part)| mailbox.put(offset, part))
             }
+            Carrier::Block(block) => block.write_joined(0, &parts)?,
         }
         Ok(Self { orders, rounds, arena, carrier, list: address + list as u64, has_kernel })
     }
@@ -280,18 +262,16 @@ impl<'h> Delivery<'h> {
                     },
                 );
             }
-            let mut rounds = rounds.iter().filter(|(range, _)| !range.is_empty());
-            let longest: usize = rounds.clone().map(|round| round.1).max().unwrap_or(0);
-            if fit_one_block(orders.len(), longest) {
-                let starts: u64 = rounds.skip(1).map(|(range, _)| 1 << range.start).sum();
-                return scope.launch_rounds(list, (orders.len(), longest), base, starts);
-            }
-            rounds.try_for_each(|(range, longest)| {
+            rounds.iter().filter(|(range, _)| !range.is_empty()).try_for_each(|(range, longest)| {
                 let first: u64 = list + (range.start * size_of::<Order>()) as u64;
                 scope.launch_orders(first, (range.len(), *longest), base)
             })
         };
         match carrier {
+            // SAFETY: as above, and the launch copies the packet.
+            Carrier::Packet(packet) => unsafe {
+                packet.launch(scope, (list, rounds.iter().map(|round| round.0.clone())), base)
+            },
             Carrier::Mailbox(mailbox) => mailbox.post(queue, None),
             Carrier::Block(block) => scope.lend_to_copy(&block).and_then(|_lent| queue()),
         }?;

@@ -117,7 +117,12 @@ pub fn fake_kernels(standin: &StandIn) {
     for name in KERNELS.split_whitespace() {
         standin.register_kernel(&format!("cunest_{name}"), &[], |_| ());
     }
-    standin.register_kernel("cunest_copy_pieces", &[8; 5], crate::patch::copy_pieces);
+    standin.register_kernel("cunest_copy_pieces", &[8; 4], crate::patch::copy_pieces);
+    standin.register_kernel(
+        "cunest_copy_packet",
+        &crate::patch::PACKET_PARAMS,
+        crate::patch::copy_packet,
+    );
     // The scans report no elements, and this one reads the first picked row's number.
     for name in SCANS {
         standin.register_kernel(&format!("cunest_{name}"), &[8 * LEVEL_WORDS], |launch| {

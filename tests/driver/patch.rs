@@ -22,16 +22,32 @@ on_each_kind!(
 );
 
 pub fn copy_pieces(launch: &Launch) {
-    let [list, count, base, _, round_starts]: [u64; 5] = std::array::from_fn(|n| launch.param(n));
-    // All of a round read before any writes, so that pieces which depend on each other go wrong here too.
+    let [list, count, base]: [u64; 3] = std::array::from_fn(|n| launch.param(n));
+    // All read before any writes, so that pieces which depend on each other go wrong here too.
     let read = |index: u64| {
         let [from, rest]: [u64; 2] = launch.read(list + 16 * index);
         (base + (rest << 16 >> 16), launch.read_bytes(from, (rest >> 48) as usize))
     };
-    let mut first = 0;
-    for end in (0..64).filter(|index| round_starts >> index & 1 == 1).chain([count]) {
-        let pieces: Vec<(u64, Vec<u8>)> =
-            (std::mem::replace(&mut first, end)..end).map(read).collect();
+    let pieces: Vec<(u64, Vec<u8>)> = (0..count).map(read).collect();
+    pieces.iter().rev().for_each(|(to, bytes)| launch.write_bytes(*to, bytes));
+}
+
+pub const PACKET_PARAMS: [usize; 4] = [2048, 8, 8, 8];
+
+pub fn copy_packet(launch: &Launch) {
+    let packet: [u8; 2048] = launch.param(0);
+    let [list, base, round_starts]: [u64; 3] = std::array::from_fn(|n| launch.param(n + 1));
+    let read = |index: usize| {
+        let order = &packet[list as usize + 16 * index..][..16];
+        let [from, rest]: [u64; 2] = bytemuck::pod_read_unaligned(order);
+        let bytes = (rest >> 48) as usize;
+        assert!(bytes <= 128);
+        let inside = packet.get(from as usize..).map(|rest| rest[..bytes].to_vec());
+        (base + (rest << 16 >> 16), inside.unwrap_or_else(|| launch.read_bytes(from, bytes)))
+    };
+    let (mut first, count) = (0, launch.block.0 as usize / 16);
+    for end in (1..64).filter(|index| round_starts >> index & 1 == 1).chain([count]) {
+        let pieces = Vec::from_iter((std::mem::replace(&mut first, end)..end).map(read));
         pieces.iter().rev().for_each(|(to, bytes)| launch.write_bytes(*to, bytes));
     }
 }

@@ -68,7 +68,12 @@ impl<M: GpuMemory> Rig<M> {
             let total = addresses(launch).map(|at| i64::from(launch.read::<i32>(at))).sum();
             log.lock().unwrap().push(total);
         });
-        standin.register_kernel("cunest_copy_pieces", &[8; 5], crate::patch::copy_pieces);
+        standin.register_kernel("cunest_copy_pieces", &[8; 4], crate::patch::copy_pieces);
+        standin.register_kernel(
+            "cunest_copy_packet",
+            &crate::patch::PACKET_PARAMS,
+            crate::patch::copy_packet,
+        );
         let stream = standin.context().new_stream().unwrap();
         standin.reset_counts();
         Some(Self { standin, config, stream, new, add, sum, sums })

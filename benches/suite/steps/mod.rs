@@ -18,27 +18,34 @@ use crate::workloads::Workloads;
 
 const TABLE: &str = "A whole step, ms";
 const STEPS: usize = 200;
+const STEPS_IN_A_TURN: usize = 20;
 
 pub fn run(report: &mut Report, _: &Workloads, gpu: &Gpu) -> Result<()> {
     serving::run(report, gpu)?;
     particles::run(report, gpu)
 }
 
-/// The median milliseconds of a step, over one for each of `changes`.
-fn median_step_ms<C>(
+/// For each of so many `contenders`, the median milliseconds of `step(its number, one of changes)`.
+/// They take turns, since the host's speed drifts by more than they differ.
+fn median_steps_ms<C>(
     gpu: &Gpu,
     changes: &[C],
-    mut step: impl FnMut(&C) -> Result<()>,
-) -> Result<f64> {
-    let timed = |changes: &C| -> Result<f64> {
-        let start: Instant = Instant::now();
-        step(changes)?;
-        gpu.stream.synchronize()?;
-        Ok(start.elapsed().as_secs_f64() * 1e3)
-    };
-    let mut times: Vec<f64> = changes.iter().map(timed).collect::<Result<_>>()?;
-    times.sort_by(f64::total_cmp);
-    Ok(times[times.len() / 2])
+    contenders: usize,
+    mut step: impl FnMut(usize, &C) -> Result<()>,
+) -> Result<Vec<f64>> {
+    let mut times: Vec<Vec<f64>> = vec![Vec::new(); contenders];
+    for turn in changes.chunks(STEPS_IN_A_TURN) {
+        for (nth, times) in times.iter_mut().enumerate() {
+            for changes in turn {
+                let start: Instant = Instant::now();
+                step(nth, changes)?;
+                gpu.stream.synchronize()?;
+                times.push(start.elapsed().as_secs_f64() * 1e3);
+            }
+        }
+    }
+    times.iter_mut().for_each(|times| times.sort_by(f64::total_cmp));
+    Ok(times.iter().map(|times| times[times.len() / 2]).collect())
 }
 
 #[derive(Clone, Copy)]

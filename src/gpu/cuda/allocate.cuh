@@ -91,8 +91,8 @@ template <class T> class Allocator {
       }
     }
     const size_type start = from_lane(base, peers.last(), peers.lanes) + through - bytes;
-    if (start > room_.pool_bytes || bytes > room_.pool_bytes - start) return {global<T>(room_.pool), 0};
-    return {global<T>(room_.pool + start), length};
+    const bool fits = start <= room_.pool_bytes && bytes <= room_.pool_bytes - start;
+    return {reinterpret_cast<T*>(pool_ + (fits ? start : 0)), fits ? length : 0};
   }
 
   // Points `row` at a new row, and says whether it fitted.
@@ -102,7 +102,7 @@ template <class T> class Allocator {
   }
   CUNEST_DEVICE bool allocate(CompactSlice<T>& row, size_type length) const {
     const Slice<T> made = allocate(length);
-    row.bits = reinterpret_cast<size_type>(made.ptr) | made.len << 48;
+    point(row, made);
     return made.len == length;
   }
 
@@ -113,31 +113,51 @@ template <class T> class Allocator {
     struct Element {
       T value;
     };
-    constexpr size_type most_kept = detail::collected_bytes / sizeof(T);
-    Element kept[most_kept ? most_kept : 1];
+    // What was kept has mostly left the nearest cache, so it is read back several elements at a time.
+    constexpr unsigned batch_length = sizeof(T) <= 4 ? 8 : sizeof(T) <= 16 ? 2 : 1;
+    constexpr unsigned batches = detail::collected_bytes / (batch_length * sizeof(T)), most_kept = batches * batch_length;
+    alignas(16) alignas(T) Element kept[most_kept ? most_kept : 1];
     size_type length = 0;
     produce([&](const T& value) {
       if (length < most_kept) kept[length] = reinterpret_cast<const Element&>(value);
       length++;
     });
-    if (!allocate(row, length)) return false;
-    Element* elements = reinterpret_cast<Element*>(row.data());
-    if (length <= most_kept) {
-      for (unsigned place = 0; place < (unsigned)length; place++) elements[place] = kept[place];
-      return true;
+    Slice<T> made = allocate(length);
+    const bool fits = made.len == length;
+    Element* elements = reinterpret_cast<Element*>(made.ptr);
+    if (made.len <= most_kept) {
+#pragma unroll 1
+      for (unsigned first = 0; first < (unsigned)made.len; first += batch_length) {
+        Element batch[batch_length];
+#pragma unroll
+        for (unsigned k = 0; k < batch_length; k++) batch[k] = kept[first + k];
+#pragma unroll
+        for (unsigned k = 0; k < batch_length; k++) {
+          if (first + k < (unsigned)made.len) elements[first + k] = batch[k];
+        }
+      }
+    } else {
+      size_type place = 0;
+      produce([&](const T& value) {
+        if (place < made.len) elements[place] = reinterpret_cast<const Element&>(value);
+        place++;
+      });
+      CUNEST_EXPECT(place == made.len, "`collect` was given another number of elements the second time");
+      made.truncate(place);
     }
-    size_type place = 0;
-    produce([&](const T& value) {
-      if (place < length) elements[place] = reinterpret_cast<const Element&>(value);
-      place++;
-    });
-    CUNEST_EXPECT(place == length, "`collect` was given another number of elements the second time");
-    row.truncate(place);
-    return true;
+    point(row, made);
+    return fits;
   }
 
  private:
-  detail::PoolRoom room_;
+  CUNEST_DEVICE static void point(Slice<T>& row, Slice<T> at) { row = at; }
+  CUNEST_DEVICE static void point(CompactSlice<T>& row, Slice<T> at) { row.bits = reinterpret_cast<size_type>(at.ptr) | at.len << 48; }
+
+  // The compiler knows that a parameter points to global memory, which spares the slower generic stores.
+  union {
+    detail::PoolRoom room_;
+    char* pool_;
+  };
 };
 
 // A kernel parameter: rows that each have a capacity, whose elements are `T`.

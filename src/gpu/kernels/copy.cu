@@ -117,34 +117,51 @@ CUNEST_DEVICE void copy_by_team(size_type to, size_type from, unsigned bytes, un
 }
 
 #ifdef WITH_copy_pieces
-CUNEST_DEVICE void copy_piece(ulonglong2 piece, size_type base, unsigned team) {
-  const size_type from = piece.x, to = base + (piece.y << 16 >> 16);
-  const unsigned bytes = piece.y >> 48, low_bits = (unsigned)(from | to) | bytes, rank = threadIdx.x & (team - 1);
-  if (low_bits % 16 == 0) {
-    copy_by_team<ulonglong2>(to, from, bytes, rank, team);
-  } else if (low_bits % 4 == 0) {
-    copy_by_team<unsigned>(to, from, bytes, rank, team);
-  } else {
-    copy_by_team<unsigned char>(to, from, bytes, rank, team);
-  }
-}
-
 // Makes many small copies, with 2^`team_shift` threads for each. A piece has its source's address,
 // and then its length in the 16 bits above its target's distance from `base`.
-//
-// If one block has a team for every piece, they may come in rounds, each after the one before. Bit i of
-// `round_starts` then says that piece i starts a round other than the first.
 extern "C" __global__ void cunest_copy_pieces(const ulonglong2* pieces, size_type count, size_type base,
-                                              size_type team_shift, size_type round_starts) {
-  const size_type first = thread_in_grid() >> team_shift;
-  if (!round_starts) {
-    for (size_type index = first; index < count; index += threads_in_grid() >> team_shift) copy_piece(pieces[index], base, 1u << team_shift);
-    return;
+                                              size_type team_shift) {
+  const unsigned team = 1u << team_shift, rank = threadIdx.x & (team - 1);
+  for (size_type index = thread_in_grid() >> team_shift; index < count; index += threads_in_grid() >> team_shift) {
+    const ulonglong2 piece = pieces[index];
+    const size_type from = piece.x, to = base + (piece.y << 16 >> 16);
+    const unsigned bytes = piece.y >> 48, low_bits = (unsigned)(from | to) | bytes;
+    if (low_bits % 16 == 0) {
+      copy_by_team<ulonglong2>(to, from, bytes, rank, team);
+    } else if (low_bits % 4 == 0) {
+      copy_by_team<unsigned>(to, from, bytes, rank, team);
+    } else {
+      copy_by_team<unsigned char>(to, from, bytes, rank, team);
+    }
   }
-  const ulonglong2 piece = first < count ? pieces[first] : ulonglong2{};
-  const int own_round = first < count ? __popcll(round_starts << (63 - first)) : -1;
-  for (int round = 0; round <= __popcll(round_starts); round++) {
-    if (round == own_round) copy_piece(piece, base, 1u << team_shift);
+}
+#endif
+
+// Some short pieces, and the bytes that they bring.
+struct Packet {
+  size_type words[256];
+};
+constexpr unsigned packet_piece_bytes = 128, packet_team = 16;
+
+#ifdef WITH_copy_packet
+// One block makes the pieces at `list` in the packet, with a team for each. A source that is less than the
+// packet's size lies there too. If bit i of `round_starts` is set, piece i comes after all those before it.
+extern "C" __global__ void __launch_bounds__(64 * packet_team)
+cunest_copy_packet(const UNCOPIED Packet packet, size_type list, size_type base, size_type round_starts) {
+  const unsigned index = threadIdx.x / packet_team, rank = threadIdx.x % packet_team;
+  const size_type source = packet.words[list / 8 + 2 * index], rest = packet.words[list / 8 + 2 * index + 1];
+  const unsigned char* from = reinterpret_cast<const unsigned char*>(source < sizeof(Packet) ? (size_type)&packet + source : source);
+  unsigned char* to = global<unsigned char>(base + (rest << 16 >> 16));
+  const int own_round = __popcll(round_starts << (63 - index));
+  for (int round = 1; round <= __popcll(round_starts); round++) {
+    const unsigned bytes = round == own_round ? rest >> 48 : 0;
+    unsigned char loaded[packet_piece_bytes / packet_team];
+#pragma unroll
+    for (unsigned k = 0; k < sizeof(loaded); k++) loaded[k] = rank + k * packet_team < bytes ? from[rank + k * packet_team] : 0;
+#pragma unroll
+    for (unsigned k = 0; k < sizeof(loaded); k++) {
+      if (rank + k * packet_team < bytes) to[rank + k * packet_team] = loaded[k];
+    }
     __syncthreads();
   }
 }

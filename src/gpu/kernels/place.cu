@@ -151,6 +151,13 @@ extern "C" __global__ void cunest_place_rows(Placing placing) {
     restart_counters(room, fits ? totals.total : lengths.keeps_rows ? taken : 0, counters);
   }
 
+  // Rows that are only emptied need no starts.
+  if (!placing.totals) {
+    for (size_type row = thread_in_grid(); row < length_of.rows.count; row += threads_in_grid()) {
+      if (const size_type descriptor = length_of.rows.descriptor(row)) write_descriptor(placing.level.form, descriptor, {room.pool, 0});
+    }
+    return;
+  }
   for_each_new_row(placing, length_of, [&](size_type row, size_type address, size_type length) {
     Row made = fits ? Row{address, length} : Row{room.pool, 0};
     if (placing.capacities) {

@@ -40,7 +40,7 @@ impl Pools<'_> {
 
 pub(super) fn plan_grouping(steps: &mut Steps<'_>) -> Result<()> {
     let key_bits: u32 = steps.rows.next_power_of_two().ilog2();
-    let tiles: u64 = steps.elements.div_ceil(TILE_ENTRIES);
+    let tiles: u64 = steps.elements.div_ceil(TILE_ENTRIES).max(1);
     let bucket_bits: u32 = BUCKET_THREADS.ilog2();
     match (bucket_bits..=2 * bucket_bits).contains(&key_bits) && tiles <= BUCKET_THREADS {
         true => plan_buckets(steps, key_bits - bucket_bits, tiles),

@@ -118,6 +118,7 @@ impl RawArena {
                 "its elements are not plain numbers or dense structs of them; take its bytes";
             return Err(self.wrong_path(steps, reason));
         }
-        Ok((self.bytes_of(pool)?.0, self.flat_len(pool)?))
+        let len: usize = self.unchecked_flat_len(pool).map_or_else(|| self.flat_len(pool), Ok)?;
+        Ok((self.bytes_of(pool)?.0, len))
     }
 }

@@ -12,6 +12,10 @@ use super::stored::{Stored, StoredRow};
 use crate::error::Result;
 use crate::schema::{Form, Hop, Way};
 
+/// Room to start with, since a small patch would spend much of its time growing its lists.
+const USUAL_BYTES: usize = 1000;
+const USUAL_ELEMENTS: usize = 16;
+
 #[derive(Debug, Default)]
 pub(super) struct Element {
     /// Where its bytes start in the draft's.
@@ -64,7 +68,9 @@ pub(super) struct Draft<'a, 'p> {
 impl<'a, 'p> Draft<'a, 'p> {
     pub fn new(stored: Stored<'a, 'p>, root: Option<Vec<u8>>, is_read: Vec<bool>) -> Self {
         let (counters, root_range) = (stored.counters(), stored.plan().extents[0].range());
-        let (bytes, elements, rows, wanted, awaited, live, dropped) = Default::default();
+        let (rows, wanted, awaited, live, dropped) = Default::default();
+        let (bytes, elements) =
+            (Vec::with_capacity(USUAL_BYTES), Vec::with_capacity(USUAL_ELEMENTS));
         let mut draft = Self {
             stored,
             bytes,

@@ -11,7 +11,7 @@ use cunest_example_support::Result;
 use fastrand::Rng;
 use rayon::prelude::*;
 
-use super::{STEPS, Side, compare, median_step_ms, record};
+use super::{STEPS, Side, compare, median_steps_ms, record};
 use crate::gpu::Gpu;
 use crate::harness::{Report, expect_equal};
 use crate::live::floats;
@@ -61,26 +61,31 @@ pub fn run(report: &mut Report, gpu: &Gpu) -> Result<()> {
     let first: Bodies = (0..1_000_000).map(|_| body(rng)).collect();
     let mut last: Bodies = first.clone();
     let changes: Vec<Changes> = (0..STEPS).map(|_| change(&mut last, rng)).collect();
-    let mut time = |contender: &'static str, mut step: Step, files: &[&str]| -> Result<Side> {
-        let mut forces: CudaSlice<f32> = stream.clone_htod(&vec![f32::NAN; last.len()])?;
-        let ms: f64 = median_step_ms(gpu, &changes, |changes| step(changes, &mut forces))?;
-        let is_right: bool = are_forces(&last, &stream.clone_dtoh(&forces)?);
-        expect_equal(contender, "particles", is_right, true)?;
-        Ok(record(report, (contender, "particles"), ms, files))
-    };
-    let our_files: [&str; 2] = [include_str!("nested.rs"), include_str!("nested.cu")];
-    let ours: Side = time("cunest", nested::world(stream, &first, last.len())?, &our_files)?;
-    let mut time_flat = |contender: &'static str, kernels: &str| -> Result<Option<Side>> {
-        let files: [&str; 3] = [include_str!("flat.rs"), include_str!("flat.cuh"), kernels];
+    let our_files: Vec<&str> = vec![include_str!("nested.rs"), include_str!("nested.cu")];
+    let mut contenders: Vec<(&str, Step, Vec<&str>)> =
+        vec![("cunest", nested::world(stream, &first, last.len())?, our_files)];
+    for (name, kernels) in [
+        ("flat buffers", include_str!("by_atomics.cu")),
+        ("flat buffers, by a sort and a scan", include_str!("by_sorting.cu")),
+    ] {
+        let files: Vec<&str> = vec![include_str!("flat.rs"), include_str!("flat.cuh"), kernels];
         let source: String = [include_str!("physics.cuh"), files[1], kernels].concat();
-        let Some(library) = compile(gpu, "particles", &source)? else { return Ok(None) };
-        time(contender, flat::world(library, stream, &first, last.len())?, &files).map(Some)
-    };
-    let by_atomics: Option<Side> = time_flat("flat buffers", include_str!("by_atomics.cu"))?;
-    let by_sorting: Option<Side> =
-        time_flat("flat buffers, by a sort and a scan", include_str!("by_sorting.cu"))?;
-    if let Some(rivals) = by_atomics.zip(by_sorting) {
-        compare(report, "particles", ours, rivals.into());
+        if let Some(library) = compile(gpu, "particles", &source)? {
+            contenders.push((name, flat::world(library, stream, &first, last.len())?, files));
+        }
+    }
+    let unknown = |_| Ok(stream.clone_htod(&vec![f32::NAN; last.len()])?);
+    let mut forces: Vec<CudaSlice<f32>> = contenders.iter().map(unknown).collect::<Result<_>>()?;
+    let times: Vec<f64> = median_steps_ms(gpu, &changes, contenders.len(), |nth, changes| {
+        contenders[nth].1(changes, &mut forces[nth])
+    })?;
+    let mut sides: Vec<Side> = Vec::new();
+    for (((name, _, files), forces), ms) in contenders.iter().zip(&forces).zip(times) {
+        expect_equal(name, "particles", are_forces(&last, &stream.clone_dtoh(forces)?), true)?;
+        sides.push(record(report, (name, "particles"), ms, files));
+    }
+    if let [ours, by_atomics, by_sorting] = sides[..] {
+        compare(report, "particles", ours, [by_atomics, by_sorting]);
     }
     Ok(())
 }

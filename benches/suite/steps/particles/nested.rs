@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use cunest::cudarc::driver::CudaStream;
-use cunest::{Arena, Device, Fill, Options, Patch, Scratch, path, place};
+use cunest::{Arena, Device, Fill, Options, Patch, Scratch, path, place, vector::Float4};
 use cunest_example_support::Result;
 
 use super::{Bodies, CELLS, NESTED_KERNELS, Step};
@@ -25,13 +25,14 @@ pub fn world(stream: &Arc<CudaStream>, bodies: &Bodies, most: usize) -> Result<S
         changes.removed.iter().for_each(|&at| patch.swap_remove(place!(Bodies), at));
         patch.extend(place!(Bodies), &changes.added[..]);
         bodies.apply(&patch)?;
-        let (mut keys, mut places) = (scratch.buffer(count)?, scratch.buffer::<[f32; 4]>(count)?);
+        let (mut keys, mut places) = (scratch.buffer(count)?, scratch.buffer::<Float4>(count)?);
         // SAFETY: there is a key, a place, a list and a force for each body.
         unsafe {
             locate.launch(&stream, count, (&bodies, &mut keys, &mut places))?;
             cells.rebuild_grouped::<u32>(CELLS, &keys, &places, &scratch)?;
-            let room = lists.allocator(path!([]))?;
-            Ok(pull.launch(&stream, count, (&cells, count, lists.root()?, &room, forces))?)
+            let (room, sorted) = (lists.allocator(path!([]))?, cells.pool_on(path!([]), &stream)?);
+            let arguments = (&cells, &sorted, count, lists.root()?, &room, forces);
+            Ok(pull.launch(&stream, count, arguments)?)
         }
     }))
 }

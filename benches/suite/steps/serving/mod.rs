@@ -9,7 +9,7 @@ use cunest_example_support::Result;
 use fastrand::Rng;
 use rayon::prelude::*;
 
-use super::{STEPS, Side, compare, median_step_ms, record};
+use super::{STEPS, Side, compare, median_steps_ms, record};
 use crate::gpu::Gpu;
 use crate::harness::{Report, expect_equal};
 use crate::live::{RequestChanges, Requests, request};
@@ -32,33 +32,36 @@ pub fn run(report: &mut Report, gpu: &Gpu) -> Result<()> {
     let changes: Vec<RequestChanges> =
         (0..STEPS).map(|_| RequestChanges::make(&mut last, rng)).collect();
 
-    let mut server = nested::Server::new(&gpu.stream, &first)?;
-    let ms: f64 = median_step_ms(gpu, &changes, |changes| Ok(server.step(changes)?))?;
+    let mut ours = nested::Server::new(&gpu.stream, &first)?;
+    let mut operations = by_operations::Server::new(&gpu.stream, &first)?;
+    let flat = |step: &'static [u8]| flat::Server::new((library, step), &gpu.stream, &first);
+    let mut rivals: [flat::Server<'_>; 2] = [flat(b"serve_fused")?, flat(b"serve_apart")?];
+    let ms: Vec<f64> = median_steps_ms(gpu, &changes, 4, |nth, changes| match nth {
+        0 => Ok(ours.step(changes)?),
+        1 => Ok(operations.step(changes)?),
+        _ => rivals[nth - 2].step(changes),
+    })?;
+    let mut check = |contender: &'static str, served: Served, ms: f64, files: &[&str]| {
+        expect_equal(contender, "serving", is_right(&last, &served), true)
+            .map(|()| record(report, (contender, "serving"), ms, files))
+    };
+
     let mut served: Served = Default::default();
-    for nested::Served { shares, running, best, kept } in server.served.to_host()? {
+    for nested::Served { shares, running, best, kept } in ours.served.to_host()? {
         served.iter_mut().zip([shares, running, best, kept]).for_each(|(rows, row)| rows.push(row));
     }
-    expect_equal("cunest", "serving", is_right(&last, &served), true)?;
-    let our_files: [&str; 2] = [include_str!("nested.rs"), include_str!("nested.cu")];
-    let ours: Side = record(report, ("cunest", "serving"), ms, &our_files);
+    let ours: Side =
+        check("cunest", served, ms[0], &[include_str!("nested.rs"), include_str!("nested.cu")])?;
 
-    let contender: &str = "cunest, with row operations and no kernel";
-    let mut server = by_operations::Server::new(&gpu.stream, &first)?;
-    let ms: f64 = median_step_ms(gpu, &changes, |changes| Ok(server.step(changes)?))?;
-    let (_, shares, running, best, kept) = server.graph.resources();
+    let (_, shares, running, best, kept) = operations.graph.resources();
     let served: Served = [shares.to_host()?, running.to_host()?, best.to_host()?, kept.to_host()?];
-    expect_equal(contender, "serving", is_right(&last, &served), true)?;
-    record(report, (contender, "serving"), ms, &[include_str!("by_operations.rs")]);
+    let contender: &str = "cunest, with row operations and no kernel";
+    check(contender, served, ms[1], &[include_str!("by_operations.rs")])?;
 
-    let mut time_flat = |contender: &'static str, step: &'static [u8]| -> Result<Side> {
-        let mut server = flat::Server::new((library, step), &gpu.stream, &first)?;
-        let ms: f64 = median_step_ms(gpu, &changes, |changes| server.step(changes))?;
-        expect_equal(contender, "serving", is_right(&last, &read(gpu, &server, &last)?), true)?;
-        let files: [&str; 2] = [include_str!("flat.rs"), include_str!("flat.cu")];
-        Ok(record(report, (contender, "serving"), ms, &files))
-    };
-    let fused: Side = time_flat("flat buffers", b"serve_fused")?;
-    let apart: Side = time_flat("flat buffers, a kernel for each result", b"serve_apart")?;
+    let files: [&str; 2] = [include_str!("flat.rs"), include_str!("flat.cu")];
+    let fused: Side = check("flat buffers", read(gpu, &rivals[0], &last)?, ms[2], &files)?;
+    let contender: &str = "flat buffers, a kernel for each result";
+    let apart: Side = check(contender, read(gpu, &rivals[1], &last)?, ms[3], &files)?;
     compare(report, "serving", ours, [fused, apart]);
     Ok(())
 }

@@ -32,10 +32,10 @@ template <class T> CUNEST_DEVICE T sum_through_thread(T value) {
   return Block().scan(value, [](T a, T b) { return a + b; });
 }
 
-// Calls `visit(turn, nth)` for this thread's share of `count` entries, and for some past the end.
+// Calls `visit(turn, nth)` for this thread's share of the entries, of which every thread has `turns`.
 // Each warp has a stretch of them, and neighbouring lanes have neighbours.
-template <class Visit> CUNEST_DEVICE void for_each_turn(unsigned count, Visit visit) {
-  const unsigned turns = chunks_in(count, bucket_threads), first = threadIdx.x / 32 * 32 * turns + lane();
+template <class Visit> CUNEST_DEVICE void for_each_turn(unsigned turns, Visit visit) {
+  const unsigned first = threadIdx.x / 32 * 32 * turns + lane();
 #pragma unroll
   for (unsigned turn = 0; turn < most_turns; turn++) {
     if (turn < turns) visit(turn, first + 32 * turn);
@@ -43,8 +43,8 @@ template <class Visit> CUNEST_DEVICE void for_each_turn(unsigned count, Visit vi
 }
 
 // Sorts the block's entries stably by their bits from `shift` up, and gives the run of this thread's digit.
-// Those past the end have every bit, and so stay last.
-CUNEST_DEVICE Run sort_by_digit(const unsigned (&entries)[most_turns], unsigned count, unsigned shift, unsigned* sorted) {
+// Those from `count` on have every bit, and so stay last.
+CUNEST_DEVICE Run sort_by_digit(const unsigned (&entries)[most_turns], unsigned turns, unsigned count, unsigned shift, unsigned* sorted) {
   __shared__ alignas(16) unsigned short counts[bucket_threads / 32][bucket_threads];
   unsigned short* own_counts = counts[threadIdx.x / 32];
   auto digit_of = [&](unsigned turn) { return (entries[turn] >> shift) % bucket_threads; };
@@ -53,7 +53,7 @@ CUNEST_DEVICE Run sort_by_digit(const unsigned (&entries)[most_turns], unsigned 
   __syncwarp();
   // A byte for each turn: how many of the warp's earlier entries have the same digit.
   size_type ranks = 0;
-  for_each_turn(count, [&](unsigned turn, unsigned) {
+  for_each_turn(turns, [&](unsigned turn, unsigned) {
     const unsigned digit = digit_of(turn), peers = peers_of<bucket_threads>(digit);
     const unsigned rank = own_counts[digit] + __popc(peers & ((1u << lane()) - 1));
     __syncwarp();
@@ -73,7 +73,7 @@ CUNEST_DEVICE Run sort_by_digit(const unsigned (&entries)[most_turns], unsigned 
   __shared__ unsigned short begins[bucket_threads];
   const unsigned end = sum_through_thread(length), begin = begins[threadIdx.x] = end - length;
   __syncthreads();
-  for_each_turn(count, [&](unsigned turn, unsigned) {
+  for_each_turn(turns, [&](unsigned turn, unsigned) {
     sorted[begins[digit_of(turn)] + own_counts[digit_of(turn)] + (unsigned char)(ranks >> 8 * turn)] = entries[turn];
   });
   __syncthreads();
@@ -84,23 +84,22 @@ CUNEST_DEVICE Run sort_by_digit(const unsigned (&entries)[most_turns], unsigned 
 ROW_KERNEL(split_tiles, bucket_threads, 2) {
   __shared__ unsigned sorted[tile_entries];
   const Line line = flat_line(job);
-  check_inputs(Lines(job));
-  if (thread_in_grid() == 0) global<ScanTotals>(job.totals)->total = line.length;
-  const unsigned first = blockIdx.x * tile_entries;
-  if (first >= line.length) return;
-  const unsigned count = lesser(line.length - first, tile_entries);
-  Bits keys[most_turns] = {};
-  for_each_turn(count, [&](unsigned turn, unsigned nth) { keys[turn] = nth < count ? line.bits(job, first + nth) : 0; });
-  unsigned entries[most_turns] = {};
-  for_each_turn(count, [&](unsigned turn, unsigned nth) {
-    const bool is_good = names_a_row(job, keys[turn]);
-    if (!is_good) report(job, bad_key, first + nth);
-    entries[turn] = nth < count ? (is_good ? (unsigned)keys[turn] : 0) << tile_place_bits | nth : ~0u;
+  const unsigned first = lesser(blockIdx.x * tile_entries, line.length), count = lesser(line.length - first, tile_entries);
+  const Line tile = {line.element(job, first), count};
+  unsigned entries[most_turns], first_bad = ~0u;
+  for_each_turn(most_turns, [&](unsigned turn, unsigned nth) {
+    const Bits key = nth < count ? tile.bits(job, nth) : 0;
+    const bool is_good = names_a_row(job, key);
+    first_bad = lesser(first_bad, is_good ? ~0u : nth);
+    entries[turn] = nth < count ? (is_good ? (unsigned)key : 0) << tile_place_bits | nth : ~0u;
   });
-  const Run run = sort_by_digit(entries, count, tile_place_bits + (unsigned)job.digit_bits, sorted);
+  if (first_bad != ~0u) report(job, bad_key, first + first_bad);
+  const Run run = sort_by_digit(entries, most_turns, count, tile_place_bits + (unsigned)job.digit_bits, sorted);
   runs_of_tile(job, blockIdx.x)[threadIdx.x] = run;
   if (run.length) atomicAdd(bucket_sizes(job) + threadIdx.x, (unsigned)run.length);
   for (unsigned nth = threadIdx.x; nth < count; nth += bucket_threads) global<unsigned>(job.items[0])[first + nth] = sorted[nth];
+  if (thread_in_grid() == 0) global<ScanTotals>(job.totals)->total = line.length;
+  check_inputs(Lines(job));
 }
 #endif
 
@@ -151,9 +150,9 @@ BUCKET_KERNEL(fill_buckets) {
     const unsigned end = ends[threadIdx.x] = sum_through_thread((unsigned)in_tile.length);
     shifts[threadIdx.x] = threadIdx.x * tile_entries + in_tile.begin + in_tile.length - end;
     __syncthreads();
-    const unsigned count = part.length();
+    const unsigned count = part.length(), turns = chunks_in(count, bucket_threads);
     unsigned entries[most_turns] = {};
-    for_each_turn(count, [&](unsigned turn, unsigned nth) {
+    for_each_turn(turns, [&](unsigned turn, unsigned nth) {
       const unsigned in_bucket = part.nth * tile_entries + nth;
       unsigned tile = 0;
 #pragma unroll
@@ -162,7 +161,7 @@ BUCKET_KERNEL(fill_buckets) {
       const unsigned digit = entry >> tile_place_bits & ((1u << job.digit_bits) - 1);
       entries[turn] = nth < count ? digit << row_place_bits | tile * tile_entries | entry % tile_entries : ~0u;
     });
-    const Run run = sort_by_digit(entries, count, row_place_bits, sorted);
+    const Run run = sort_by_digit(entries, turns, count, row_place_bits, sorted);
     if (part.is_whole_bucket()) {
       lay_out_bucket(job, part, run.begin, run.length);
       for (unsigned nth = threadIdx.x; nth < count; nth += bucket_threads) move_entry(job, line, part.bucket_start + nth, sorted[nth]);

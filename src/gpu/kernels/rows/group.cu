@@ -31,8 +31,11 @@ template <unsigned Digits> CUNEST_DEVICE unsigned peers_of(unsigned digit) {
   unsigned peers = all_lanes;
 #pragma unroll
   for (unsigned bit = 1; bit < Digits; bit *= 2) {
-    const unsigned with_bit = __ballot_sync(all_lanes, digit & bit);
-    peers &= digit & bit ? with_bit : ~with_bit;
+    // Written in C++, this takes twice the instructions.
+    unsigned alike;
+    asm volatile("{ .reg .pred is_set; setp.ne.u32 is_set, %1, 0; vote.sync.ballot.b32 %0, is_set, -1; @!is_set not.b32 %0, %0; }"
+                 : "=r"(alike) : "r"(digit & bit));
+    peers &= alike;
   }
   return peers;
 }

@@ -108,6 +108,7 @@ fn group(
     if !scope.is_for_graph() {
         let first_row: u64 = arena.base()? + arena.plan()?.extents[1].offset as u64;
         arena.note_root(bytemuck::bytes_of(&[first_row, rows as u64]));
+        arena.note_unchecked_flat_len(2, keys.len() / key.size());
     }
     Ok(())
 }
