@@ -1,13 +1,13 @@
 //! What the layout costs a kernel with a thread for each row.
 
 use cunest::cudarc::driver::{CudaSlice, LaunchConfig, PushKernelArg};
-use cunest::{Arena, Device, DeviceLayout, Header, Module, Program};
+use cunest::{Arena, Device, Header, Module, Program};
 use cunest_example_support::Result;
 
 use crate::csr::Nested;
 use crate::gpu::Gpu;
 use crate::harness::{Limit, Report, expect_equal};
-use crate::workloads::{Rows, Workloads};
+use crate::workloads::{CompactRow, Rows, Workloads};
 
 const TABLE: &str = "Sum with a thread for each row, ms";
 
@@ -32,12 +32,6 @@ extern "C" __global__ void csr(const unsigned* __restrict__ offsets, const int* 
   for (unsigned at = offsets[i], end = offsets[i + 1]; at < end; at++) total += values[at];
   sums[i] = total;
 }"#;
-
-#[derive(DeviceLayout)]
-struct CompactRow {
-    #[layout(compact)]
-    values: Vec<i32>,
-}
 
 pub fn run(report: &mut Report, workloads: &Workloads, gpu: &Gpu) -> Result<()> {
     let (stream, rows) = (&gpu.stream, workloads.short());

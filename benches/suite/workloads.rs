@@ -8,6 +8,12 @@ use fastrand::Rng;
 
 pub type Rows = Vec<Vec<i32>>;
 
+#[derive(DeviceLayout)]
+pub struct CompactRow {
+    #[layout(compact)]
+    pub values: Vec<i32>,
+}
+
 #[derive(DeviceLayout, PartialEq, rkyv::Archive, rkyv::Serialize)]
 pub struct Run {
     pub events: Vec<Event>,

@@ -88,9 +88,11 @@ impl<'a> Lengths<'a> {
     }
 
     fn sum(&self, level: params::Level, room: PoolRoom) -> Result<(params::Placing, ScanRoom<'a>)> {
-        let scan: ScanRoom<'a> = ScanRoom::for_lengths(&self.scope, level.max_rows)?;
+        let are_empty: bool = self.param.bytes_each == 0 && self.param.from_rows == 0;
+        let scan: ScanRoom<'a> =
+            ScanRoom::for_lengths(&self.scope, if are_empty { 0 } else { level.max_rows })?;
         let mut param = params::Placing { level, lengths: self.param, room, ..Default::default() };
-        if self.param.bytes_each == 0 && self.param.from_rows == 0 {
+        if are_empty {
             // Empty rows need no sum.
             return Ok((param, scan));
         }

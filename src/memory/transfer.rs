@@ -10,7 +10,7 @@ use super::driver::{Bound, call};
 use super::lock::lock;
 use super::order::Access;
 use super::slot::Slot;
-use super::waves::{slots_for, wave_bytes};
+use super::waves::{WaveCopy, slots_for, wave_bytes};
 use crate::error::Result;
 use crate::layout::pass::{HUGE_PAGE, copy_in_parallel};
 
@@ -118,19 +118,12 @@ impl Block {
         staging.prepare(step, slots_for(len.div_ceil(step), step))?;
         let _use = self.begin(&gpu.stream, Access::Write)?;
         for done in (0..len).step_by(step) {
-            let (address, bytes) = (self.address() + (offset + done) as u64, step.min(len - done));
+            let copy = WaveCopy { range: done..len.min(done + step), slot_offset: 0 };
             let mut slot: Slot = staging.take(step)?;
-            let start: *mut u8 = slot.start();
             // SAFETY: the slot is idle, ours, and at least that long.
-            fill(unsafe { std::slice::from_raw_parts_mut(start.cast(), bytes) });
-            let bound: Bound<'_> = gpu.bind()?;
-            // SAFETY: the chunk's place is in the block, and the slot outlives the transfer.
-            slot.transfer(&bound, || unsafe {
-                call!(
-                    bound,
-                    cuMemcpyHtoDAsync_v2(address, start.cast(), bytes, gpu.stream.cu_stream())
-                )
-            })?;
+            fill(unsafe { std::slice::from_raw_parts_mut(slot.start().cast(), copy.range.len()) });
+            // SAFETY: those bytes are now written, and their place is in the block, whose use has begun.
+            unsafe { slot.send(&gpu.bind()?, [&copy], self.address() + offset as u64) }?;
             staging.give_back(slot);
         }
         Ok(())

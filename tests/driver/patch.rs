@@ -35,7 +35,7 @@ pub fn copy_pieces(launch: &Launch) {
 pub const PACKET_PARAMS: [usize; 4] = [2048, 8, 8, 8];
 
 pub fn copy_packet(launch: &Launch) {
-    let packet: [u8; 2048] = launch.param(0);
+    let packet = launch.param_bytes(0);
     let [list, base, round_starts]: [u64; 3] = std::array::from_fn(|n| launch.param(n + 1));
     let read = |index: usize| {
         let order = &packet[list as usize + 16 * index..][..16];
@@ -45,7 +45,7 @@ pub fn copy_packet(launch: &Launch) {
         let inside = packet.get(from as usize..).map(|rest| rest[..bytes].to_vec());
         (base + (rest << 16 >> 16), inside.unwrap_or_else(|| launch.read_bytes(from, bytes)))
     };
-    let (mut first, count) = (0, launch.block.0 as usize / 16);
+    let (mut first, count) = (0, launch.block_dim().0 as usize / 16);
     for end in (1..64).filter(|index| round_starts >> index & 1 == 1).chain([count]) {
         let pieces = Vec::from_iter((std::mem::replace(&mut first, end)..end).map(read));
         pieces.iter().rev().for_each(|(to, bytes)| launch.write_bytes(*to, bytes));

@@ -63,16 +63,46 @@ fn vast_spare_room_is_not_copied_and_rows_may_grow_into_it() {
 }
 
 #[test]
-fn what_the_copy_lacks_is_fetched() {
+fn numbers_are_set_and_removed_unseen_by_any_number_of_patches() {
     on_device(|rig| {
         let (mut arena, mut rows) = settled(rig);
-        let mut patch = Patch::new();
-        patch.swap_remove(place!(Rows[0]), 1);
-        arena.apply(&patch).unwrap();
-        rows[0].swap_remove(1);
-        assert!(rig.standin.blocking_waits() > 0);
+        for round in 0..6 {
+            let mut patch = push(0, round);
+            patch.set(place!(Rows[0][round as usize]), &-round);
+            patch.swap_remove(place!(Rows[0]), 1);
+            patch.swap_remove(place!(Rows[0]), 2);
+            arena.apply(&patch).unwrap();
+            rows[0].push(round);
+            rows[0][round as usize] = -round;
+            rows[0].swap_remove(1);
+            rows[0].swap_remove(2);
+        }
+        assert_eq!(rig.standin.blocking_waits(), 0);
         assert_eq!(arena.to_host().unwrap(), rows);
     });
+}
+
+#[test]
+fn a_tag_on_the_way_is_fetched() {
+    on_device(|rig| {
+        type Options = Vec<Option<u8>>;
+        let (mut arena, mut patch) =
+            (Arena::build(rig.memory(), &vec![Some(1u8), None]).unwrap(), Patch::new());
+        patch.set(place!(Options[0]?), &2);
+        (0..8).for_each(|_| arena.apply(&patch).unwrap());
+        rig.standin.run_pending();
+        rig.standin.reset_counts();
+        patch.swap_remove(place!(Options), 0);
+        patch.set(place!(Options[0]?), &3);
+        assert_eq!(arena.apply(&patch).unwrap_err().kind(), ErrorKind::WrongVariant);
+        assert!(rig.standin.blocking_waits() > 0);
+        assert_eq!(arena.to_host().unwrap(), [Some(2), None]);
+    });
+}
+
+#[test]
+fn elements_with_no_rows_agree_with_a_rust_value() {
+    on_device(|rig| cunest_test_support::patches::plain::agree(rig.memory(), 600));
 }
 
 #[test]

@@ -1,7 +1,9 @@
 //! Every kernel compiles under NVRTC and nvcc.
 
 use cunest::Program;
-use cunest_test_support::kernels::jagged::{KERNELS, REDUCTIONS, SCANS, TEAM_ROWS, header};
+use cunest_test_support::kernels::jagged::{
+    COLLECT, KERNELS, REDUCTIONS, SCANS, TEAM_ROWS, header,
+};
 
 fn entries(ptx: &str) -> usize {
     ptx.matches(".entry ").count()
@@ -19,13 +21,15 @@ fn the_helpers_compile_under_nvrtc() {
 fn the_helpers_compile_under_nvcc_with_no_warning() {
     let Some(mut nvcc) = cunest_test_support::nvcc() else { return };
     let folder = tempfile::tempdir().unwrap();
-    let source = format!("{}{KERNELS}{REDUCTIONS}{SCANS}{TEAM_ROWS}", header().text().unwrap());
+    let source =
+        format!("{}{KERNELS}{REDUCTIONS}{SCANS}{TEAM_ROWS}{COLLECT}", header().text().unwrap());
     std::fs::write(folder.path().join("all.cu"), source).unwrap();
     let options = ["--ptx", "-std=c++17", "-arch=sm_90", "--Werror=all-warnings", "all.cu"];
     let output = nvcc.current_dir(&folder).args(options).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let ptx = std::fs::read_to_string(folder.path().join("all.ptx")).unwrap();
-    let expected = [KERNELS, REDUCTIONS, SCANS, TEAM_ROWS].concat().matches("\nKERNEL ").count();
+    let expected =
+        [KERNELS, REDUCTIONS, SCANS, TEAM_ROWS, COLLECT].concat().matches("\nKERNEL ").count();
     assert_eq!(entries(&ptx), expected);
 }
 
@@ -86,6 +90,27 @@ fn compiling_a_teams_row_functions_names_each_mistake() {
     ] {
         let log = compile(call).unwrap_err();
         assert!(log.contains(cause), "{call}: {log}");
+    }
+}
+
+#[test]
+fn collecting_takes_elements_of_every_type_and_names_a_wrong_row() {
+    let Some(()) = cunest_test_support::nvrtc() else { return };
+    let compile = |element: &str, row: &str| {
+        let source = format!(
+            r#"using E = {element};
+            extern "C" __global__ void k({row}* row, const E* from, cunest::Allocator<E> room) {{
+              room.collect(*row, [&](auto push) {{ push(from[0]), push(from[1]); }});
+            }}"#
+        );
+        Program::new(header(), source).to_ptx(75).map_err(|error| error.to_string())
+    };
+    for element in ["Node", "Forms", "bool", "float4", "cunest::f16", "cunest::i128"] {
+        assert_eq!(entries(&compile(element, "cunest::Slice<E>").unwrap()), 1);
+    }
+    for row in ["const cunest::Slice<int>", "cunest::Slice<float>", "cunest::Box<int>"] {
+        let log = compile("int", row).unwrap_err();
+        assert!(log.contains("collect needs a row of the allocator's elements"), "{log}");
     }
 }
 

@@ -13,7 +13,7 @@ use fastrand::Rng;
 use crate::gpu::Gpu;
 use crate::harness::{Limit, Report, expect_equal};
 use crate::rivals::{Csr, Rival, Rivals};
-use crate::workloads::{Rows, Workloads};
+use crate::workloads::{CompactRow, Rows, Workloads};
 
 const TABLE: &str = "Row operations, ms";
 
@@ -39,8 +39,13 @@ pub fn run(report: &mut Report, workloads: &Workloads, gpu: &Gpu) -> Result<()> 
         contest.sorts_and_filters(rows, &arena, &mut csr)?;
         contest.softmax_and_padding(rows, &arena)?;
     }
+    contest.workload = short.0;
+    contest.compact_sums(short.1)?;
     contest.workload = "32M into 1M";
-    contest.grouping()
+    let ratio: f64 = contest.grouping(32_000_000, 1_000_000)?;
+    contest.report.target("Group ÷ a radix sort", contest.workload, ratio, Limit::AtMost(1.5));
+    contest.workload = "1M into 256K";
+    contest.grouping(1_000_000, 1 << 18).map(drop)
 }
 
 impl Contest<'_> {
@@ -222,27 +227,39 @@ impl Contest<'_> {
         }
     }
 
-    fn grouping(&mut self) -> Result<()> {
-        const GROUPS: usize = 1_000_000;
+    /// Shows what the size of a descriptor costs.
+    fn compact_sums(&mut self, rows: &Rows) -> Result<()> {
+        let compact = |row: &Vec<i32>| CompactRow { values: row.clone() };
+        let arena = self.arena(&Vec::from_iter(rows.iter().map(compact)))?;
+        let contender: &str = "`sum`, with `compact`";
+        let (_, result) = self.time(contender, |scratch, result| {
+            arena.rows(path!(CompactRow.values), scratch)?.write_to(result).sum()
+        })?;
+        let sums: Vec<i32> = rows.iter().map(|row| row.iter().sum()).collect();
+        expect_equal(contender, self.workload, result.to_host()?, sums)
+    }
+
+    /// Gives the time of `group` as a multiple of the rival's.
+    fn grouping(&mut self, count: i32, groups: usize) -> Result<f64> {
         type Pair = (i32, i32);
         let mut rng = Rng::with_seed(13);
-        let pairs: Vec<Pair> =
-            (0..32_000_000).map(|value| (rng.i32(0..GROUPS as i32), value)).collect();
+        let pairs: Vec<Pair> = (0..count).map(|value| (rng.i32(0..groups as i32), value)).collect();
         let (arena, (keys, values)): (_, (Vec<i32>, Vec<i32>)) =
             (self.arena(&pairs)?, pairs.into_iter().unzip());
         let (ours, result) = self.time("`group`", |scratch, result| {
-            arena.rows(path!(Pair.0), scratch)?.write_to(result).group::<Pair>(GROUPS)
+            arena.rows(path!(Pair.0), scratch)?.write_to(result).group::<Pair>(groups)
         })?;
-        let mut csr: Csr = Csr::new(self.gpu, [&values, &[0], &keys], GROUPS)?;
+        let grouped: Vec<i32> = result.read_field(path!(<Vec<Pair>>[].1))?;
+
+        let stream = &self.gpu.stream;
+        let buffers = (stream.clone_htod(&keys)?, stream.clone_htod(&values)?);
+        let (_, result) = self.time("`rebuild_grouped`", |scratch, result| {
+            result.rebuild_grouped(groups, &buffers.0, &buffers.1, scratch)
+        })?;
+        expect_equal("rebuild_grouped", self.workload, &result.read_pool(path!([]))?, &grouped)?;
+
+        let mut csr: Csr = Csr::new(self.gpu, [&values, &[0], &keys], groups)?;
         let rival = [("group, CUB radix sort with no offsets", Rival::SortPairs)];
-        let theirs: f64 =
-            self.best(&rival, &mut csr, &result.read_field(path!(<Vec<Pair>>[].1))?)?;
-        self.report.target(
-            "Group ÷ a radix sort",
-            self.workload,
-            ours / theirs,
-            Limit::AtMost(1.5),
-        );
-        Ok(())
+        Ok(ours / self.best(&rival, &mut csr, &grouped)?)
     }
 }

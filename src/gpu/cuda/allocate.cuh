@@ -34,8 +34,34 @@ struct PoolRoom {
   }
 };
 
-// What `Allocator::collect` keeps of a row in a thread's local memory, until it knows the length.
-inline constexpr size_type collected_bytes = 512;
+// Unlike an array, this can be assigned.
+template <class T> struct Whole {
+  T value;
+};
+
+// The start of a row that is being collected, in a thread's local memory until its length is known.
+template <class T> struct Kept {
+  // It has mostly left the nearest cache by then, so it is read back several elements at a time.
+  static constexpr unsigned batch_length = sizeof(T) <= 4 ? 8 : sizeof(T) <= 16 ? 2 : 1;
+  static constexpr size_type capacity = 512 / (batch_length * sizeof(T)) * batch_length;
+  alignas(16) alignas(T) Whole<T> elements[capacity ? capacity : 1];
+
+  CUNEST_DEVICE void put(size_type place, const T& value) {
+    if (capacity && place <= capacity - 1) elements[place] = reinterpret_cast<const Whole<T>&>(value);
+  }
+  CUNEST_DEVICE void copy_to(Whole<T>* row, unsigned length) const {
+#pragma unroll 1
+    for (unsigned first = 0; first < length; first += batch_length) {
+      Whole<T> batch[batch_length];
+#pragma unroll
+      for (unsigned k = 0; k < batch_length; k++) batch[k] = elements[first + k];
+#pragma unroll
+      for (unsigned k = 0; k < batch_length; k++) {
+        if (first + k < length) row[first + k] = batch[k];
+      }
+    }
+  }
+};
 
 // The lanes that are here together with the same key.
 struct Peers {
@@ -96,62 +122,48 @@ template <class T> class Allocator {
   }
 
   // Points `row` at a new row, and says whether it fitted.
-  CUNEST_DEVICE bool allocate(Slice<T>& row, size_type length) const {
-    row = allocate(length);
-    return row.len == length;
-  }
-  CUNEST_DEVICE bool allocate(CompactSlice<T>& row, size_type length) const {
-    const Slice<T> made = allocate(length);
-    point(row, made);
-    return made.len == length;
-  }
+  CUNEST_DEVICE bool allocate(Slice<T>& row, size_type length) const { return point(row, allocate(length)) == length; }
+  CUNEST_DEVICE bool allocate(CompactSlice<T>& row, size_type length) const { return point(row, allocate(length)) == length; }
 
   // Points `row`, a slice or a compact slice, at a new row of all that `produce(push)` gives to `push`, in
   // order, and says whether it fitted. For a row that is too long to keep meanwhile, `produce` runs again.
   template <class Row, class Produce> CUNEST_DEVICE bool collect(Row& row, Produce&& produce) const {
-    // Unlike an array, this can be assigned.
-    struct Element {
-      T value;
-    };
-    // What was kept has mostly left the nearest cache, so it is read back several elements at a time.
-    constexpr unsigned batch_length = sizeof(T) <= 4 ? 8 : sizeof(T) <= 16 ? 2 : 1;
-    constexpr unsigned batches = detail::collected_bytes / (batch_length * sizeof(T)), most_kept = batches * batch_length;
-    alignas(16) alignas(T) Element kept[most_kept ? most_kept : 1];
+    static_assert(detail::Same<Row, Slice<T>>::value || detail::Same<Row, CompactSlice<T>>::value,
+                  "cunest: collect needs a row of the allocator's elements that is not const");
+    using Element = detail::Whole<T>;
+    detail::Kept<T> kept;
     size_type length = 0;
-    produce([&](const T& value) {
-      if (length < most_kept) kept[length] = reinterpret_cast<const Element&>(value);
-      length++;
-    });
+    const auto keep = [&](const T& value) { kept.put(length++, value); };
+    produce(keep);
     Slice<T> made = allocate(length);
-    const bool fits = made.len == length;
     Element* elements = reinterpret_cast<Element*>(made.ptr);
-    if (made.len <= most_kept) {
-#pragma unroll 1
-      for (unsigned first = 0; first < (unsigned)made.len; first += batch_length) {
-        Element batch[batch_length];
-#pragma unroll
-        for (unsigned k = 0; k < batch_length; k++) batch[k] = kept[first + k];
-#pragma unroll
-        for (unsigned k = 0; k < batch_length; k++) {
-          if (first + k < (unsigned)made.len) elements[first + k] = batch[k];
-        }
-      }
+    size_type pushes = made.len;
+    if (made.len <= kept.capacity) {
+      kept.copy_to(elements, (unsigned)made.len);
     } else {
-      size_type place = 0;
-      produce([&](const T& value) {
-        if (place < made.len) elements[place] = reinterpret_cast<const Element&>(value);
-        place++;
-      });
-      CUNEST_EXPECT(place == made.len, "`collect` was given another number of elements the second time");
-      made.truncate(place);
+      pushes = 0;
+      const auto put = [&](const T& value) {
+        if (pushes < made.len) elements[pushes] = reinterpret_cast<const Element&>(value);
+        pushes++;
+      };
+      produce(put);
+      CUNEST_EXPECT(pushes == length, "collect was given another number of elements the second time");
+      made.truncate(pushes);
     }
     point(row, made);
-    return fits;
+    return pushes == length;
   }
 
  private:
-  CUNEST_DEVICE static void point(Slice<T>& row, Slice<T> at) { row = at; }
-  CUNEST_DEVICE static void point(CompactSlice<T>& row, Slice<T> at) { row.bits = reinterpret_cast<size_type>(at.ptr) | at.len << 48; }
+  // Each gives the length.
+  CUNEST_DEVICE static size_type point(Slice<T>& row, Slice<T> at) {
+    row = at;
+    return at.len;
+  }
+  CUNEST_DEVICE static size_type point(CompactSlice<T>& row, Slice<T> at) {
+    row.bits = reinterpret_cast<size_type>(at.ptr) | at.len << 48;
+    return at.len;
+  }
 
   // The compiler knows that a parameter points to global memory, which spares the slower generic stores.
   union {

@@ -11,6 +11,9 @@ use crate::gpu::pools::Pools;
 use crate::gpu::span::Span;
 use crate::schema::Scalar;
 
+/// With more, even keys leave many buckets larger than a tile, and rounds are no slower.
+const MOST_BUCKETED_TILES: u64 = BUCKET_THREADS * 3 / 4;
+
 impl Pools<'_> {
     /// Queues the work that makes this `Vec` of `Vec`s hold `rows` rows, each with the `values` whose
     /// key is its number. It has room for all of those, and they hold no rows.
@@ -42,7 +45,7 @@ pub(super) fn plan_grouping(steps: &mut Steps<'_>) -> Result<()> {
     let key_bits: u32 = steps.rows.next_power_of_two().ilog2();
     let tiles: u64 = steps.elements.div_ceil(TILE_ENTRIES).max(1);
     let bucket_bits: u32 = BUCKET_THREADS.ilog2();
-    match (bucket_bits..=2 * bucket_bits).contains(&key_bits) && tiles <= BUCKET_THREADS {
+    match (bucket_bits..=2 * bucket_bits).contains(&key_bits) && tiles <= MOST_BUCKETED_TILES {
         true => plan_buckets(steps, key_bits - bucket_bits, tiles),
         false => plan_rounds(steps, key_bits.min(8 * steps.number.size() as u32), tiles),
     }

@@ -4,8 +4,10 @@
 pub mod fixture;
 
 mod allocate;
+mod collect;
 mod compact;
 mod graph;
+mod grouped;
 mod lengths;
 mod nested;
 mod overflow;

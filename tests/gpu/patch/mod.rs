@@ -55,6 +55,12 @@ fn random_patches_and_kernels_agree_with_a_rust_value() {
 }
 
 #[test]
+fn elements_with_no_rows_agree_with_a_rust_value() {
+    let Some(card) = Card::take(Use::Shared) else { return };
+    cunest_test_support::patches::plain::agree(Device::new(card.stream()).unwrap(), 400);
+}
+
+#[test]
 fn large_patches_of_rows_of_any_length_are_traversed_compacted_and_cloned() {
     let Some(rig) = Fixture::new() else { return };
     let mut model: Rows = (0..6).flat_map(seeded_rows).collect();

@@ -54,3 +54,8 @@ fn within_their_headroom_they_move_no_pool() {
     let run = Run { seed: 20, rounds: 2000, ballast: 0, headroom: Some(3.0) };
     assert_eq!(agree::<Bare, _>(Host::new(), run, None).moves, 0);
 }
+
+#[test]
+fn elements_with_no_rows_agree_with_a_rust_value() {
+    cunest_test_support::patches::plain::agree(cunest::Host::new(), 5000);
+}

@@ -44,3 +44,4 @@ pub const KERNELS: &str = include_str!("jagged.cu");
 pub const REDUCTIONS: &str = concat!("\n", include_str!("reductions.cu"));
 pub const SCANS: &str = concat!("\n", include_str!("scans.cu"));
 pub const TEAM_ROWS: &str = concat!("\n", include_str!("team_rows.cu"));
+pub const COLLECT: &str = concat!("\n", include_str!("collect.cu"));

@@ -1,5 +1,6 @@
 //! Seeded random patches, mixed with kernels, against a plain Rust value.
 
+pub mod plain;
 mod visit;
 pub mod world;
 

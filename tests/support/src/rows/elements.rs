@@ -185,6 +185,10 @@ pub fn keys_of_any_width_are_grouped<M: Memory>(bench: &Bench<M>) {
         u8, path!(u8), (1000, 256), |key, _| key as u8;
         i64, path!(i64), (70_000, 70_000), |key, _| key as i64;
         (u32, i32), path!(Element.1), (70_000, 70_000), |key, nth| (nth, key as i32);
+        i64, path!(i64), (270_000, 270_000), |key, _| key as i64;
+        (u32, i32), path!(Element.1), (270_000, 270_000), |key, nth| (nth, key as i32);
+        (u128, u32), path!(Element.0), (270_000, 270_000), |key, nth| (key as u128, nth);
+        (u32, u16), path!(Element.1), (40_000, 70), |key, nth| (nth, key as u16);
         (u32, u8, u16), path!(Element.2), (300, 300), |key, nth| (nth, 255u8, key as u16);
         (u16, u16, u16), path!(Element.1), (1, 1), |key, nth| (nth as u16, key as u16, 7u16);
         (u128, u32), path!(Element.0), (513, 513), |key, nth| (key as u128, nth);

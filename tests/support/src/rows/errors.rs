@@ -24,9 +24,12 @@ pub fn indices_keys_and_shapes_are_checked<M: Memory>(bench: &Bench<M>) {
     let rows = arena.rows(path!([]), &bench.0).unwrap();
     let taken = rows.take_rows::<i32>(&bench.arena(&vec![2, 3, u32::MAX]));
     refused(taken, NoSuchPlace, "`take_rows` was given an index past the last row, at position 1");
-    for key in [5, -1, i32::MAX] {
-        let grouped =
-            bench.arena(&vec![4, 0, key, 9]).rows(path!(i32), &bench.0).unwrap().group::<i32>(5);
+    for (key, rows) in [(5, 5), (-1, 5), (i32::MAX, 5), (300, 300), (-1, 300)] {
+        let grouped = bench
+            .arena(&vec![4, 0, key, 900])
+            .rows(path!(i32), &bench.0)
+            .unwrap()
+            .group::<i32>(rows);
         refused(grouped, NoSuchPlace, "`group` has no row for the key of element 2");
     }
     for (lengths, row) in
