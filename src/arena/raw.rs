@@ -215,6 +215,15 @@ impl RawArena {
         self.write_counters(&counters)
     }
 
+    /// Gives an arena that has taken nothing from its pools the errors in another's `counters`.
+    pub fn inherit_errors(&mut self, mut counters: Vec<u8>) -> Result<()> {
+        counters.chunks_exact_mut(COUNTER_BYTES).for_each(|pool| pool[..ERRORS_OFFSET].fill(0));
+        match counters.iter().any(|&byte| byte != 0) {
+            true => self.write_counters(&counters),
+            false => Ok(()),
+        }
+    }
+
     /// Replaces the counters of every pool, if the arena has any.
     pub fn write_counters(&mut self, counters: &[u8]) -> Result<()> {
         let Contents { plan, shift, .. } = self.contents()?;

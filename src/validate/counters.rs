@@ -8,6 +8,8 @@ use crate::schema::{Pool, Role};
 pub(crate) const ERRORS_OFFSET: usize = 8;
 /// Where the host marks a pool's errors as reported, which lets new rows clear them.
 pub(crate) const REPORTED_OFFSET: usize = 60;
+/// A bit of the same word as a [`RowFault`].
+const COLLECTED_UNEVENLY: usize = 128;
 
 /// What a row operation found wrong, as a bit of its result's counters. See `rows/job.cu`.
 #[derive(Clone, Copy, Debug)]
@@ -104,6 +106,9 @@ fn error_of(plan: &Plan, index: usize, counters: &[u8]) -> Option<Error> {
     let path = || pool.path.clone();
     Some(if let Some(fault) = RowFault::ALL.iter().find(|&&fault| flags & fault as usize != 0) {
         fault.at(fullest)
+    } else if flags & COLLECTED_UNEVENLY != 0 {
+        let reason: &str = "`collect` was given another number of elements when it asked again";
+        Error::Lengths { path: path(), reason: reason.to_owned() }
     } else if flags as u32 != 0 {
         let reason: String = "the lengths came from rows that a kernel had broken".to_owned();
         Error::Lengths { path: path(), reason }

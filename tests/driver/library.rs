@@ -46,7 +46,7 @@ fn only_what_is_used_is_loaded_and_only_once_for_each_context() {
 fn nothing_is_loaded_after_a_preload() {
     let Some(standin) = with_idle_kernels(Config::default()) else { return };
     cunest::preload_kernels(&standin.context().new_stream().unwrap()).unwrap();
-    assert_eq!(standin.calls("cuModuleLoadData"), 21);
+    assert_eq!(standin.calls("cuModuleLoadData"), 22);
     assert_eq!(loaded_by_a_traversal(&standin), 0);
     standin.assert_clean();
 }

@@ -83,6 +83,23 @@ fn numbers_are_set_and_removed_unseen_by_any_number_of_patches() {
 }
 
 #[test]
+fn one_number_of_a_large_element_needs_no_memory_and_no_copy() {
+    on_device(|rig| {
+        type Tables = Vec<[u32; 20_000]>;
+        let mut tables: Tables = vec![[1; 20_000]; 2];
+        let (mut arena, mut patch) = (Arena::build(rig.memory(), &tables).unwrap(), Patch::new());
+        patch.set(place!(Tables[1][12_345]), &7);
+        rig.standin.run_pending();
+        rig.standin.reset_counts();
+        arena.apply(&patch).unwrap();
+        assert_eq!((rig.allocations(), rig.standin.calls("cuMemcpyHtoDAsync")), (0, 0));
+        assert_eq!(rig.standin.calls("cuLaunchKernel"), 1);
+        tables[1][12_345] = 7;
+        assert!(arena.to_host().unwrap() == tables);
+    });
+}
+
+#[test]
 fn a_tag_on_the_way_is_fetched() {
     on_device(|rig| {
         type Options = Vec<Option<u8>>;

@@ -94,23 +94,32 @@ fn compiling_a_teams_row_functions_names_each_mistake() {
 }
 
 #[test]
-fn collecting_takes_elements_of_every_type_and_names_a_wrong_row() {
+fn collecting_takes_elements_of_every_type_and_names_each_mistake() {
     let Some(()) = cunest_test_support::nvrtc() else { return };
-    let compile = |element: &str, row: &str| {
+    const PRODUCE: &str = "[&](auto push) { push(from[0]), push(from[1]); }";
+    let compile = |element: &str, row: &str, produce: &str| {
         let source = format!(
             r#"using E = {element};
             extern "C" __global__ void k({row}* row, const E* from, cunest::Allocator<E> room) {{
-              room.collect(*row, [&](auto push) {{ push(from[0]), push(from[1]); }});
+              room.collect(*row, {produce});
             }}"#
         );
         Program::new(header(), source).to_ptx(75).map_err(|error| error.to_string())
     };
     for element in ["Node", "Forms", "bool", "float4", "cunest::f16", "cunest::i128"] {
-        assert_eq!(entries(&compile(element, "cunest::Slice<E>").unwrap()), 1);
+        assert_eq!(entries(&compile(element, "cunest::Slice<E>", PRODUCE).unwrap()), 1);
     }
-    for row in ["const cunest::Slice<int>", "cunest::Slice<float>", "cunest::Box<int>"] {
-        let log = compile("int", row).unwrap_err();
-        assert!(log.contains("collect needs a row of the allocator's elements"), "{log}");
+    for (element, row, produce, cause) in [
+        ("int", "const cunest::Slice<int>", PRODUCE, "collect needs a writable Slice<T>"),
+        ("int", "cunest::Slice<float>", PRODUCE, "collect needs a writable Slice<T>"),
+        ("int", "cunest::Box<int>", PRODUCE, "collect needs a writable Slice<T>"),
+        ("const int", "cunest::Slice<int>", PRODUCE, "an allocator's elements cannot be const"),
+        ("int", "cunest::Slice<int>", "[] {}", "takes `auto push`"),
+        ("int", "cunest::Slice<int>", "[](int) {}", "takes `auto push`"),
+        ("int", "cunest::Slice<int>", "[=](auto push) mutable { push(*from++); }", "not mutable"),
+    ] {
+        let log = compile(element, row, produce).unwrap_err();
+        assert!(log.contains(cause) && log.contains("1 error detected"), "{log}");
     }
 }
 

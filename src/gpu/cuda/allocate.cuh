@@ -34,6 +34,12 @@ struct PoolRoom {
   }
 };
 
+// A bit of `Counters::bad_source`.
+inline constexpr unsigned collected_unevenly = 128;
+
+template <class F, class A> CUNEST_DEVICE auto can_call(const F& f, const A& argument, int) -> decltype(f(argument), void(), Same<F, F>());
+template <class F, class A> CUNEST_DEVICE Same<F, void> can_call(const F&, const A&, long);
+
 // Unlike an array, this can be assigned.
 template <class T> struct Whole {
   T value;
@@ -127,34 +133,53 @@ template <class T> class Allocator {
 
   // Points `row`, a slice or a compact slice, at a new row of all that `produce(push)` gives to `push`, in
   // order, and says whether it fitted. For a row that is too long to keep meanwhile, `produce` runs again.
-  template <class Row, class Produce> CUNEST_DEVICE bool collect(Row& row, Produce&& produce) const {
-    static_assert(detail::Same<Row, Slice<T>>::value || detail::Same<Row, CompactSlice<T>>::value,
-                  "cunest: collect needs a row of the allocator's elements that is not const");
-    using Element = detail::Whole<T>;
-    detail::Kept<T> kept;
-    size_type length = 0;
-    const auto keep = [&](const T& value) { kept.put(length++, value); };
-    produce(keep);
+  template <class Row, class Produce> CUNEST_DEVICE bool collect(Row& row, const Produce& produce) const {
+    using namespace detail;
+    constexpr bool is_writable = !Same<const T, T>::value;
+    constexpr bool is_row = Same<Row, Slice<T>>::value || Same<Row, CompactSlice<T>>::value;
+    static_assert(is_writable, "cunest: an allocator's elements cannot be const");
+    static_assert(is_row || !is_writable, "cunest: collect needs a writable Slice<T> or CompactSlice<T>, where T is the allocator's element");
+    if constexpr (is_writable && is_row) {
+      Kept<T> kept;
+      size_type length = 0;
+      const auto keep = [&](const T& value) { kept.put(length++, value); };
+      constexpr bool takes_push = decltype(can_call(produce, keep, 0))::value;
+      static_assert(takes_push, "cunest: collect needs a function that takes `auto push`, and is not mutable");
+      if constexpr (takes_push) {
+        produce(keep);
+        return finish_row(row, kept, length, produce);
+      }
+    }
+    return false;
+  }
+
+ private:
+  template <class Row, class Produce>
+  CUNEST_DEVICE bool finish_row(Row& row, const detail::Kept<T>& kept, size_type length, const Produce& produce) const {
+    using namespace detail;
     Slice<T> made = allocate(length);
-    Element* elements = reinterpret_cast<Element*>(made.ptr);
+    Whole<T>* elements = reinterpret_cast<Whole<T>*>(made.ptr);
     size_type pushes = made.len;
     if (made.len <= kept.capacity) {
       kept.copy_to(elements, (unsigned)made.len);
     } else {
       pushes = 0;
       const auto put = [&](const T& value) {
-        if (pushes < made.len) elements[pushes] = reinterpret_cast<const Element&>(value);
+        if (pushes < made.len) elements[pushes] = reinterpret_cast<const Whole<T>&>(value);
         pushes++;
       };
       produce(put);
-      CUNEST_EXPECT(pushes == length, "collect was given another number of elements the second time");
-      made.truncate(pushes);
+      if (pushes != length) {
+        Counters& counters = *global<Counters>(room_.counters);
+        atomicOr(&counters.bad_source, collected_unevenly);
+        counters.note_new_error();
+        made.truncate(pushes);
+      }
     }
     point(row, made);
     return pushes == length;
   }
 
- private:
   // Each gives the length.
   CUNEST_DEVICE static size_type point(Slice<T>& row, Slice<T> at) {
     row = at;

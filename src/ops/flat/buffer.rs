@@ -16,7 +16,8 @@ impl<T: DeviceLayout, M: GpuMemory> Arena<T, M> {
     /// of a CSR array, whose [`offsets_on`](Self::offsets_on) give its rows.
     ///
     /// It waits only [to learn the pool's length](crate::flat#when-a-pool-is-flat) after a launch
-    /// that could change rows.
+    /// that could change rows. After [`rebuild_grouped`](Self::rebuild_grouped) it knows that length, and
+    /// so does not report a bad key.
     ///
     /// # Errors
     /// Those of [a flat pool](crate::flat#errors) and of [`ptr_on`](Self::ptr_on), or the elements

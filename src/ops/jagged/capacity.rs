@@ -11,7 +11,6 @@ use crate::layout::DeviceLayout;
 use crate::layout::pass::Extent;
 use crate::layout::path::Path;
 use crate::memory::{GpuMemory, Memory};
-use crate::validate::ERRORS_OFFSET;
 
 impl<T: DeviceLayout, M: GpuMemory> Arena<T, M> {
     /// Waits for the arena's launches, and says whether all the rows that they asked for were made.
@@ -145,7 +144,7 @@ fn grow(
     arena: &Lent<'_>,
     (pool, bytes): (usize, usize),
     left_out: Option<usize>,
-    mut counters: Vec<u8>,
+    counters: Vec<u8>,
 ) -> Result<RawArena> {
     let rows: Compaction<'_> = Compaction::of(&arena.pools, left_out)?;
     let mut extents: Vec<Extent> = rows.extents().to_vec();
@@ -155,11 +154,7 @@ fn grow(
     extents[pool].bytes = extents[pool].bytes.max(bytes);
     let plan: Plan = Plan::new(arena.pools.schema(), extents, 0, true)?;
     let mut grown: RawArena = move_rows(arena, rows, (&plan, arena.capacity_bytes()))?;
-    counters.chunks_exact_mut(COUNTER_BYTES).for_each(|pool| pool[..ERRORS_OFFSET].fill(0));
-    if counters.iter().any(|&byte| byte != 0) {
-        grown.write_counters(&counters)?;
-    }
-    Ok(grown)
+    grown.inherit_errors(counters).map(|()| grown)
 }
 
 /// A new arena in the same memory that holds `rows`, with a plan and the capacity that is wished for.

@@ -10,6 +10,7 @@ use super::garbage::{Dropped, LiveBytes};
 use super::miss::Miss;
 use super::stored::{Stored, StoredRow};
 use crate::error::Result;
+use crate::gpu::Piece;
 use crate::schema::{Form, Hop, Way};
 
 /// Room to start with, since a small patch would spend much of its time growing its lists.
@@ -22,9 +23,10 @@ pub(super) struct Element {
     pub at: usize,
     is_awaited: bool,
     pub is_changed: bool,
-    /// If it is never fetched, where it lies in the arena. Its bytes are then known only where they are set.
+    /// If it is never fetched, where it lies in the arena. It then has no bytes in the draft.
     pub unread_at: Option<usize>,
-    pub set_bytes: Vec<Range<usize>>,
+    /// What is set in such an element, in order: from the parcel's tops, to an offset in it.
+    pub sets: Vec<Piece>,
     /// The rows that have been opened, by the offset of their descriptor, which is then out of date.
     pub rows: BTreeMap<usize, usize>,
 }
@@ -127,11 +129,9 @@ impl<'a, 'p> Draft<'a, 'p> {
         self.elements.len() - 1
     }
 
-    fn add_unread_element(&mut self, range: Range<usize>) -> usize {
-        let element: usize = self.add_element(Ok(&[]));
-        self.bytes.resize(self.bytes.len() + range.len(), 0);
-        self.elements[element].unread_at = Some(range.start);
-        element
+    fn add_unread_element(&mut self, start: usize) -> usize {
+        self.elements.push(Element { unread_at: Some(start), ..Element::default() });
+        self.elements.len() - 1
     }
 
     pub fn fetch(&mut self) -> Result<()> {
@@ -208,7 +208,7 @@ impl<'a, 'p> Draft<'a, 'p> {
             }
         };
         let element: usize = match source {
-            Err(range) if !self.is_read[pool] => self.add_unread_element(range),
+            Err(range) if !self.is_read[pool] => self.add_unread_element(range.start),
             _ => self.add_element(source.as_deref().map_err(Range::clone)),
         };
         self.rows[row].open.insert(index, element);

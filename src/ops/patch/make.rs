@@ -7,6 +7,7 @@ use super::draft::{Draft, Reached, Row};
 use super::garbage::Dropped;
 use super::miss::Miss;
 use crate::error::{Error, ErrorKind, Result};
+use crate::gpu::Piece;
 use crate::schema::{Route, Schema};
 
 /// The fewest changes to look ahead over when one of them needs a fetch.
@@ -92,10 +93,13 @@ impl Draft<'_, '_> {
             self.cut(dropped);
             let (element, size) =
                 (&mut self.elements[place.0], schema.types[pattern.target.way.ty].shape.size);
+            if element.unread_at.is_some() {
+                element.sets.push(Piece { from: change.values, to: place.1, bytes: size });
+                return Ok(());
+            }
             self.bytes[element.at + place.1..][..size]
                 .copy_from_slice(&self.stored.new.tops[change.values..][..size]);
             element.is_changed = true;
-            element.set_bytes.extend(element.unread_at.map(|_| place.1..place.1 + size));
             self.is_reshaped |= !pattern.target.routes.is_empty();
             return Ok(());
         };

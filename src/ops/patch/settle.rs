@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 use std::collections::VecDeque;
-use std::ops::Range;
 
 use super::changes::Changes;
 use super::draft::{Draft, Element, Row};
@@ -120,30 +119,39 @@ fn settle(draft: &mut Draft<'_, '_>, room: &mut Room<'_>) -> Settled {
                 )
             }));
         }
-        let Element { is_changed, unread_at, set_bytes, .. } = &mut draft.elements[element];
-        let mut write = |bytes: Range<usize>| {
-            let (from, to): (usize, usize) = (at + bytes.start, home.start + bytes.start);
-            settled.changed.push(Piece { from, to, bytes: bytes.len() });
+        let Element { is_changed, unread_at, sets, .. } = &draft.elements[element];
+        if unread_at.is_some() {
+            let pieces: Vec<Piece> = join_sets(sets, &draft.stored.new.tops, &mut draft.bytes);
+            settled.is_layered |= is_covered && !pieces.is_empty();
+            let placed = |piece: Piece| Piece { to: home.start + piece.to, ..piece };
+            settled.changed.extend(pieces.into_iter().map(placed));
+        } else if *is_changed {
+            settled.changed.push(Piece { from: at, to: home.start, bytes: home.len() });
             settled.is_layered |= is_covered;
-        };
-        match unread_at {
-            Some(_) => merged(set_bytes).for_each(write),
-            None if *is_changed => write(0..home.len()),
-            None => {}
         }
     }
     settled
 }
 
-/// Ranges that cover the same bytes, and do not touch.
-fn merged(ranges: &mut Vec<Range<usize>>) -> impl Iterator<Item = Range<usize>> {
-    ranges.sort_unstable_by_key(|range| range.start);
-    ranges.dedup_by(|next, last| {
-        let touches: bool = next.start <= last.end;
+/// Pieces that do not overlap, and have the effect of `sets` from `tops` in turn. It adds their sources to `bytes`.
+fn join_sets(sets: &[Piece], tops: &[u8], bytes: &mut Vec<u8>) -> Vec<Piece> {
+    let mut joined: Vec<Piece> = sets.to_vec();
+    joined.sort_unstable_by_key(|piece| piece.to);
+    joined.dedup_by(|next, last| {
+        let touches: bool = next.to <= last.to + last.bytes;
         if touches {
-            last.end = last.end.max(next.end);
+            last.bytes = last.bytes.max(next.to + next.bytes - last.to);
         }
         touches
     });
-    ranges.drain(..)
+    for piece in &mut joined {
+        piece.from = bytes.len().next_multiple_of(16);
+        bytes.resize(piece.from + piece.bytes, 0);
+    }
+    for set in sets {
+        let piece: Piece = joined[joined.partition_point(|piece| piece.to <= set.to) - 1];
+        bytes[piece.from + set.to - piece.to..][..set.bytes]
+            .copy_from_slice(&tops[set.from..][..set.bytes]);
+    }
+    joined
 }

@@ -1,7 +1,6 @@
 //! Rows that a thread collects, with no length known ahead.
 
-use cunest::{Error, Program, path};
-use cunest_test_support::rig::{Card, Code, Use};
+use cunest::{Error, path};
 
 use crate::jagged::fixture::*;
 use crate::jagged::lengths::blank;
@@ -91,24 +90,26 @@ fn elements_of_any_size_are_collected() {
 }
 
 #[test]
-fn a_second_run_of_another_length_stays_in_its_row_and_gives_false() {
-    // Bounds checks would stop the kernel instead.
-    let Some(code) = Code::of(header(), |header| Program::new(header, COLLECT)) else { return };
-    let Some(card) = Card::take(Use::Shared) else { return };
-    let (stream, kernel) = (card.stream(), card.load(code).checked("collect_unevenly").unwrap());
-    let scratch = cunest::Scratch::new(cunest::Device::new(stream).unwrap());
-    let mut arena = blank(scratch.memory(), 3, 600);
-    let lengths = stream.clone_htod(&[900u32, 200, 150]).unwrap();
-    let mut outcomes = stream.clone_htod(&[7i32; 3]).unwrap();
+fn a_second_run_of_another_length_stays_in_its_row_and_is_an_error() {
+    let Some(rig) = Fixture::with_kernels(COLLECT) else { return };
+    let (mut arena, mut outcomes) = (blank(&rig.device, 3, 600), rig.filled::<i32>(3, 0x55));
     {
-        let editor = arena.edit(&scratch).unwrap();
-        let room = editor.allocator(path!([])).unwrap();
-        // SAFETY: there is a length and an outcome for each row.
-        unsafe {
-            kernel.launch(stream, 3, (editor.root().unwrap(), &room, &lengths, &mut outcomes))
-        }
-        .unwrap();
+        let editor = arena.edit(&rig.scratch).unwrap();
+        let (root, room) = (editor.root().unwrap(), editor.allocator(path!([])).unwrap());
+        launch!(
+            rig,
+            "collect_unevenly",
+            threads(3),
+            &root,
+            &room,
+            &rig.upload(&[900u32, 200, 150]),
+            &mut outcomes
+        );
     }
-    assert_eq!(stream.clone_dtoh(&outcomes).unwrap(), [0, 1, 0]);
+    assert_eq!(rig.read::<i32>(&outcomes), [0, 1, 0]);
+    let expected =
+        "`Vec<i32>[]`: `collect` was given another number of elements when it asked again";
+    assert_eq!(message(arena.to_host()), expected);
+    arena.forget_overflow().unwrap();
     assert_eq!(arena.to_host().unwrap(), [vec![0; 200], vec![1; 200], vec![2; 150]]);
 }

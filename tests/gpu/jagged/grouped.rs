@@ -136,6 +136,31 @@ fn a_key_with_no_row_is_an_error_of_every_read_until_the_next_value() {
 }
 
 #[test]
+fn a_bad_key_that_nobody_saw_is_returned_once_after_later_groupings() {
+    let Some(rig) = Fixture::new() else { return };
+    let values = rig.upload(&[5u64; 3]);
+    // The arena must grow for the second number of rows.
+    for (later_rows, is_seen) in [(2, false), (1000, false), (2, true), (1000, true)] {
+        let mut arena = empty(&rig);
+        arena.rebuild_grouped(2, &rig.upload(&[0i64, 2, 1]), &values, &rig.scratch).unwrap();
+        if is_seen {
+            arena.check_overflow().unwrap_err();
+        }
+        for _ in 0..2 {
+            arena
+                .rebuild_grouped(later_rows, &rig.upload(&[1i64; 3]), &values, &rig.scratch)
+                .unwrap();
+        }
+        let outcome = arena.check_overflow().map_err(|error| error.to_string());
+        assert_eq!(
+            outcome.err().as_deref(),
+            (!is_seen).then_some("`group` has no row for the key of element 1")
+        );
+        assert!(arena.to_host().unwrap() == grouped(later_rows, &[1; 3], &[5; 3]));
+    }
+}
+
+#[test]
 fn a_loop_stops_allocating_and_is_replayed_in_a_graph() {
     let Some(rig) = Fixture::new() else { return };
     let stream = rig.stream.context().new_stream().unwrap();

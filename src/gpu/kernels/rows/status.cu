@@ -74,6 +74,11 @@ CUNEST_DEVICE void finish_result(const RowJob& job) {
   const bool overlap = status.listed[0] > job.lists[0].capacity || status.listed[1] > job.lists[1].capacity;
   counters.bad_source = status.faults | (overlap || (!fits && role_of(job) != row_indices) ? broken_rows : 0u);
   counters.fullest = status.faults ? ~status.not_first_fault : 0;
+  // Launches take these rows unchecked, round after round, so an error that nobody has seen must stay.
+  if (role_of(job) == keys_apart) {
+    restart_counters(job.rows, count * job.rows.stride, counters);
+    return restart_counters(job.elements, bytes, {});
+  }
   *global<Counters>(job.rows.counters) = counters;
   if (has_rows) *global<Counters>(job.elements.counters) = {(fits ? bytes : 0) - job.elements.written_by_host, fits ? 0 : bytes};
 }

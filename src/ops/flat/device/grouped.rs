@@ -11,17 +11,18 @@ use crate::layout::pass::Extent;
 use crate::layout::{DeviceLayout, schema_of};
 use crate::memory::GpuMemory;
 use crate::ops::jagged::Workspace;
-use crate::ops::reuse::reuse_or_replace;
+use crate::ops::reuse::{has_room, reuse_or_replace};
 use crate::ops::rows::Integer;
 use crate::schema::{Scalar, Schema, Step};
 
 impl<E: DeviceLayout, M: GpuMemory> Arena<Vec<Vec<E>>, M> {
     /// Replaces the value with `row_count` rows. Each has the `values` whose key is that row's number,
     /// in their order. It is [`Rows::group`](crate::rows::Rows::group) for keys and values that are in
-    /// two buffers, and it does not wait.
+    /// two buffers, such as those of a scratch, of cudarc, or from another arena's [`pool_on`](Self::pool_on).
     ///
-    /// The arena can start as [`with_capacity`](Self::with_capacity) gives it. It grows as a `Vec`
-    /// does, and once it is large enough the call can be captured in a graph. The rows lie end to end.
+    /// The arena can start as [`with_capacity`](Self::with_capacity) gives it, and grows as a `Vec`
+    /// does. Only then does the call wait or allocate. So after one call with as many rows and values,
+    /// it can be captured in a graph. See [the manual](crate::jagged#keys-then-rows).
     ///
     /// ```no_run
     /// use cunest::{Arena, Device, Scratch};
@@ -42,7 +43,8 @@ impl<E: DeviceLayout, M: GpuMemory> Arena<Vec<Vec<E>>, M> {
     /// keeps its old value or has none.
     ///
     /// Only the GPU sees a key that names no row. That is a `NoSuchPlace` from
-    /// [`check_overflow`](Self::check_overflow), and from any call that reads the value.
+    /// [`check_overflow`](Self::check_overflow), and from any call that reads the value on the host.
+    /// If none has returned it before the next grouping, the next such call does, once.
     pub fn rebuild_grouped<K: Integer>(
         &mut self,
         row_count: usize,
@@ -99,12 +101,24 @@ fn group(
         return Err(Error::refused(ErrorKind::InvalidInput, reason));
     }
     arena.heap().card()?.check_context(scope.stream())?;
+    let is_reused: bool = has_room(arena, plan);
+    let mut old_counters: Vec<u8> = Vec::new();
+    if !is_reused && arena.has_value() {
+        scope.refuse_capture("growing an arena")?;
+        old_counters = arena.lend(scope)?.counters()?;
+    }
     reuse_or_replace(arena, plan, scope)?;
-    let lent: Lent<'_> = arena.lend_mut(scope, Writes::Everything)?;
-    [1, 2].into_iter().for_each(|pool| lent.forget_rows(pool));
-    let outcome: Result<()> = lent.pools.group(rows as u64, (keys, key), values);
-    drop(lent);
-    outcome.inspect_err(|_| arena.lose_value())?;
+    let mut is_changed: bool = !is_reused;
+    let outcome: Result<()> = arena.inherit_errors(old_counters).and_then(|()| {
+        let lent: Lent<'_> = arena.lend_mut(scope, Writes::Everything)?;
+        is_changed = true;
+        [1, 2].into_iter().for_each(|pool| lent.forget_rows(pool));
+        lent.pools.group(rows as u64, (keys, key), values)
+    });
+    if outcome.is_err() && is_changed {
+        arena.lose_value();
+    }
+    outcome?;
     if !scope.is_for_graph() {
         let first_row: u64 = arena.base()? + arena.plan()?.extents[1].offset as u64;
         arena.note_root(bytemuck::bytes_of(&[first_row, rows as u64]));
