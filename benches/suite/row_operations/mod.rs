@@ -42,10 +42,9 @@ pub fn run(report: &mut Report, workloads: &Workloads, gpu: &Gpu) -> Result<()> 
     contest.workload = short.0;
     contest.compact_sums(short.1)?;
     contest.workload = "32M into 1M";
-    let ratio: f64 = contest.grouping(32_000_000, 1_000_000)?;
-    contest.report.target("Group ÷ a radix sort", contest.workload, ratio, Limit::AtMost(1.5));
+    contest.grouping(32_000_000, 1_000_000)?;
     contest.workload = "1M into 256K";
-    contest.grouping(1_000_000, 1 << 18).map(drop)
+    contest.grouping(1_000_000, 1 << 18)
 }
 
 impl Contest<'_> {
@@ -239,8 +238,7 @@ impl Contest<'_> {
         expect_equal(contender, self.workload, result.to_host()?, sums)
     }
 
-    /// Gives the time of `group` as a multiple of the rival's.
-    fn grouping(&mut self, count: i32, groups: usize) -> Result<f64> {
+    fn grouping(&mut self, count: i32, groups: usize) -> Result<()> {
         type Pair = (i32, i32);
         let mut rng = Rng::with_seed(13);
         let pairs: Vec<Pair> = (0..count).map(|value| (rng.i32(0..groups as i32), value)).collect();
@@ -253,13 +251,19 @@ impl Contest<'_> {
 
         let stream = &self.gpu.stream;
         let buffers = (stream.clone_htod(&keys)?, stream.clone_htod(&values)?);
-        let (_, result) = self.time("`rebuild_grouped`", |scratch, result| {
+        let (from_buffers, result) = self.time("`rebuild_grouped`", |scratch, result| {
             result.rebuild_grouped(groups, &buffers.0, &buffers.1, scratch)
         })?;
         expect_equal("rebuild_grouped", self.workload, &result.read_pool(path!([]))?, &grouped)?;
 
         let mut csr: Csr = Csr::new(self.gpu, [&values, &[0], &keys], groups)?;
         let rival = [("group, CUB radix sort with no offsets", Rival::SortPairs)];
-        Ok(ours / self.best(&rival, &mut csr, &grouped)?)
+        let theirs: f64 = self.best(&rival, &mut csr, &grouped)?;
+        for (what, ms) in
+            [("Group ÷ a radix sort", ours), ("The same from two buffers", from_buffers)]
+        {
+            self.report.target(what, self.workload, ms / theirs, Limit::AtMost(1.5));
+        }
+        Ok(())
     }
 }

@@ -92,6 +92,7 @@ fn the_most_values_that_go_through_buckets_and_one_more() {
 fn keys_and_values_of_any_size_in_each_memory() {
     let Some(rig) = Fixture::new() else { return };
     let mut pinned = Arena::with_capacity(Pinned::new(&rig.stream).unwrap(), 0).unwrap();
+    agrees::<i64, u64>(&rig, &mut empty(&rig), (300_000, 9000), |nth| u64::from(nth) << 31);
     for shape in [(200, 9000), (1000, 9000)] {
         agrees::<i64, [u8; 3]>(&rig, &mut empty(&rig), shape, |nth| {
             [nth as u8, (nth >> 8) as u8, 1]

@@ -2,7 +2,7 @@
 //
 // A round counts each tile's digits into `job.parts`, sums those counts, and then moves the entries from
 // `job.items[0]` to `job.items[1]`. Where those are 0, it reads the source or writes the result.
-// An entry has 64 bits: a small element itself, or else its key below its place.
+// An entry has 64 bits: a small element itself, or else its key below its place or its 32-bit value.
 
 constexpr unsigned digit_threads = 256, digit_warps = digit_threads / 32, thread_entries = 16;
 constexpr unsigned tile_entries = digit_threads * thread_entries, tally_threads = 1024;
@@ -25,6 +25,7 @@ CUNEST_DEVICE size_type keyed_element(const RowJob& job, const Line& line, size_
 
 CUNEST_DEVICE bool is_carried_as_number() { return !has_keys_apart && moves_numbers && sizeof(Bits) <= 8; }
 CUNEST_DEVICE bool is_carried_as_pair(const RowJob& job) { return !has_keys_apart && !moves_numbers && job.elements.stride == 8 && job.word >= 4; }
+CUNEST_DEVICE bool is_carried_with_key(const RowJob& job) { return has_keys_apart && job.elements.stride == 4 && job.word == 4; }
 
 // The lanes that have the same digit as this one.
 template <unsigned Digits> CUNEST_DEVICE unsigned peers_of(unsigned digit) {
@@ -124,6 +125,9 @@ CUNEST_DEVICE void load_entries(const RowJob& job, const Line& line, unsigned ti
   } else if (is_carried_as_pair(job)) {
     const unsigned* halves = global<const unsigned>(line.address);
     load([&](size_type place) { return (size_type)halves[2 * place + 1] << 32 | halves[2 * place]; });
+  } else if (is_carried_with_key(job)) {
+    const unsigned* values = reinterpret_cast<const unsigned*>(job.other.level.form.pool);
+    load([&](size_type place) { return (size_type)values[place] << 32 | (unsigned)line.bits(job, place); });
   } else {
     load([&](size_type place) { return place << 32 | (unsigned)line.bits(job, place); });
   }
@@ -189,6 +193,11 @@ ROW_KERNEL(scatter_digits, digit_threads, 3) {
       store([&](unsigned index, size_type entry) { global<size_type>(job.items[1] ? job.items[1] : job.elements.pool)[index] = entry; });
     } else if (is_carried_as_number()) {
       store([&](unsigned index, size_type entry) { global<Bits>(job.elements.pool)[index] = (Bits)entry; });
+    } else if (is_carried_with_key(job)) {
+      store([&](unsigned index, size_type entry) {
+        global<unsigned>(job.elements.pool)[index] = (unsigned)(entry >> 32);
+        global<unsigned>(job.lengths)[index] = (unsigned)entry;
+      });
     } else {
       store([&](unsigned index, size_type entry) {
         move_element(job, index, keyed_element(job, line, entry >> 32));
